@@ -1,0 +1,34 @@
+# Everything that building, testing and linting warpmill needs. `./dev` creates it in .env.
+name: warpmill
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.28
+  - cmake=4
+  - ninja=1.13
+  - mold=2.40
+  - zstd=1.5
+  # Libraries
+  - libgrpc=1.78
+  - libprotobuf=6.33
+  - libabseil=20260107
+  - libhwy=1.4
+  - tbb-devel=2022
+  - gtest=1.17
+  - gmock=1.17
+  - zlib=1.3
+  # CUDA: the daemon needs NVRTC and the driver's header; nvcc builds the benchmarks' CUB side
+  - cuda-version=13.0
+  - cuda-nvrtc-dev
+  - cuda-driver-dev
+  - cuda-cudart-dev
+  - cuda-nvcc
+  - cccl=3.2
+  # Lint
+  - clangxx=21
+  - clang-tools=21
+  - libcurand-dev
+  - shellcheck=0.11

@@ -1,0 +1,121 @@
+// What each reduction and scan means, on both backends. A fold has
+//
+//   State                    what it carries
+//   Identity()               the state that changes no other
+//   Empty()                  the state of no elements
+//   Lift(element, index)     the state of one element
+//   Combine(earlier, later)  associative, float rounding aside
+//   Append(earlier, later)   Combine, where `later` is known to lie wholly after `earlier`
+//   Finish(state)            the result, of type Result
+//   kCommutative             whether Combine may take its arguments in either order
+#pragma once
+
+#include "kernels/core/functions.h"
+
+namespace warpmill::kernels::folds {
+
+// The part that all folds over a plain value share. `Self` adds Identity().
+template <class Self, class Function, Element ResultType, Element StateType = ResultType>
+struct ValueFold {
+  using Result = ResultType;
+  using State = StateType;
+  static constexpr bool kCommutative = true;
+
+  WARPMILL_INLINE static State Empty() { return Self::Identity(); }
+  template <Element T>
+  WARPMILL_INLINE static State Lift(T element, i64 /*index*/) {
+    return Convert<State>(element);
+  }
+  WARPMILL_INLINE static State Combine(State earlier, State later) {
+    return Function{}(earlier, later);
+  }
+  WARPMILL_INLINE static State Append(State earlier, State later) {
+    return Combine(earlier, later);
+  }
+  WARPMILL_INLINE static Result Finish(State state) { return Convert<Result>(state); }
+};
+
+// Floats accumulate as double, and narrow integers in a whole register.
+template <class T>
+using Accumulator = Conditional<Float<T>, double, functions::Wrapping<T>>;
+
+template <class T>
+  requires Integer<T> || Float<T>
+struct Sum : ValueFold<Sum<T>, functions::Add, T, Accumulator<T>> {
+  WARPMILL_INLINE static Accumulator<T> Identity() { return Accumulator<T>(-0.0); }
+  WARPMILL_INLINE static Accumulator<T> Empty() { return 0; }
+};
+
+template <class T>
+  requires Integer<T> || Float<T>
+struct Product : ValueFold<Product<T>, functions::Multiply, T, Accumulator<T>> {
+  WARPMILL_INLINE static Accumulator<T> Identity() { return 1; }
+};
+
+template <Element T, bool kHighest>
+struct Extreme : ValueFold<Extreme<T, kHighest>, functions::Extreme<kHighest>, T> {
+  // Which zero or which NaN comes out depends on which came first.
+  static constexpr bool kCommutative = !Float<T>;
+  WARPMILL_INLINE static T Identity() { return kHighest ? Lowest<T>() : Highest<T>(); }
+};
+template <Element T>
+using Min = Extreme<T, false>;
+template <Element T>
+using Max = Extreme<T, true>;
+
+template <functions::Bitwise T>
+struct And : ValueFold<And<T>, functions::And, T> {
+  WARPMILL_INLINE static T Identity() { return T(-1); }
+};
+
+template <functions::Bitwise T>
+struct Or : ValueFold<Or<T>, functions::Or, T> {
+  WARPMILL_INLINE static T Identity() { return T(0); }
+};
+
+template <functions::Bitwise T>
+struct Xor : ValueFold<Xor<T>, functions::Xor, T> {
+  WARPMILL_INLINE static T Identity() { return T(0); }
+};
+
+// An element and its index, which is -1 if there was none.
+template <class T>
+struct Found {
+  i64 index;
+  T element;
+};
+
+// The first extreme element. Ties go by index, so that states combine in any order.
+template <Element T, bool kHighest, bool kSkipNan>
+struct ArgExtreme {
+  using Result = Found<T>;
+  using State = Found<T>;
+  static constexpr bool kCommutative = true;
+
+  WARPMILL_INLINE static State Identity() {
+    if constexpr (kSkipNan) return {-1, QuietNan<T>()};
+    else return {-1, Extreme<T, kHighest>::Identity()};
+  }
+  WARPMILL_INLINE static State Empty() { return Identity(); }
+  WARPMILL_INLINE static State Lift(T element, i64 index) {
+    return kSkipNan && IsNan(element) ? Identity() : State{index, element};
+  }
+  WARPMILL_INLINE static State Combine(State a, State b) {
+    return u64(a.index) <= u64(b.index) ? Append(a, b) : Append(b, a);
+  }
+  WARPMILL_INLINE static State Append(State earlier, State later) {
+    const functions::Beats<kHighest, kSkipNan> beats;
+    return beats(later.element, earlier.element) || earlier.index < 0 ? later : earlier;
+  }
+  WARPMILL_INLINE static Result Finish(State state) { return state; }
+};
+template <Element T>
+using ArgMin = ArgExtreme<T, false, false>;
+template <Element T>
+using ArgMax = ArgExtreme<T, true, false>;
+template <Float T>
+using NanArgMin = ArgExtreme<T, false, true>;
+template <Float T>
+using NanArgMax = ArgExtreme<T, true, true>;
+
+}  // namespace warpmill::kernels::folds

@@ -1,0 +1,12 @@
+# The messages of a job link without gRPC, and so do the planner and the engine.
+add_library(warpmill_messages warpmill/v1/array.proto warpmill/v1/expression.proto warpmill/v1/job.proto
+                              warpmill/v1/plan.proto)
+target_include_directories(warpmill_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(warpmill_messages PUBLIC protobuf::libprotobuf)
+protobuf_generate(TARGET warpmill_messages)
+
+add_library(warpmill_service warpmill/v1/service.proto)
+target_link_libraries(warpmill_service PUBLIC warpmill_messages gRPC::grpc++)
+protobuf_generate(TARGET warpmill_service)
+protobuf_generate(TARGET warpmill_service LANGUAGE grpc GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
+                  PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")

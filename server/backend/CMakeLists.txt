@@ -1,0 +1,5 @@
+add_library(warpmill_backend INTERFACE)
+target_link_libraries(warpmill_backend INTERFACE warpmill_memory warpmill_operations)
+
+add_subdirectory(cpu)
+add_subdirectory(cuda)

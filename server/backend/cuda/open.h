@@ -1,0 +1,34 @@
+// The CUDA backend. It loads the driver and NVRTC when asked, so the daemon links neither.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/backend/device.h"
+
+namespace warpmill::backend::cuda {
+
+struct Options {
+  int ordinal = 0;
+  // Bounds the memory of jobs and resident arrays; by default, nearly all that is free.
+  std::optional<size_t> capacity;
+  // Where compiled kernels are kept between runs. If empty, they are not.
+  std::filesystem::path cache_directory;
+  // Whether to compile the common kernels in the background.
+  bool warm_up = true;
+  // Uses the tuning policies of an older architecture, such as 75 for sm_75.
+  std::optional<int> policy_architecture;
+  // Replaces tuning policies, as in "scan=256,17,6;select=256,18,6".
+  std::string policy_overrides;
+};
+
+// 0 on a machine with no driver or no GPU. A driver that fails in any other way is an error.
+absl::StatusOr<int> CountDevices();
+
+absl::StatusOr<std::unique_ptr<Device>> Open(const Options& options);
+
+}  // namespace warpmill::backend::cuda

@@ -1,0 +1,56 @@
+// The interface between the engine and whatever computes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "server/memory/allocator.h"
+#include "server/plan/operation.h"
+
+namespace warpmill::backend {
+
+// Runs work in the order given. A call may return before its work has run. One thread at a time.
+class Queue : public memory::Stream {
+ public:
+  // plan::Program::kMaxSignals words that launches write, and that the host reads after Wait().
+  virtual std::span<int64_t> signals() = 0;
+
+  // Each side may be device memory, a pinned region or any other host memory.
+  virtual absl::Status Copy(void* to, const void* from, size_t size) = 0;
+  virtual absl::Status Zero(void* device_memory, size_t size) = 0;
+
+  // `operands` need not outlive the call.
+  virtual absl::Status Launch(const plan::Operation& operation, const plan::Operands& operands) = 0;
+};
+
+// Thread-safe. It outlives its queues, its pins and its memory.
+class Device {
+ public:
+  // Keeps a range of host memory within the reach of launches.
+  class Pin {
+   public:
+    virtual ~Pin() = default;
+  };
+
+  virtual ~Device() = default;
+
+  // Such as "cuda:0 (NVIDIA H100 80GB HBM3)" or "cpu (16 threads)".
+  virtual const std::string& name() const = 0;
+  virtual memory::Allocator& allocator() = 0;
+
+  virtual absl::StatusOr<std::unique_ptr<Queue>> NewQueue() = 0;
+  virtual absl::StatusOr<std::unique_ptr<Pin>> PinHost(std::span<std::byte> memory) = 0;
+
+  // Readies the kernels that these operations need, side by side, so that their launches need not
+  // wait for a compiler. Returns how many were in no cache.
+  virtual absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> operations) = 0;
+
+  virtual size_t ScratchBytes(const plan::Operation& operation, int64_t length) const = 0;
+};
+
+}  // namespace warpmill::backend

@@ -1,0 +1,5 @@
+add_subdirectory(memory)
+add_subdirectory(plan)
+add_subdirectory(backend)
+add_subdirectory(engine)
+add_subdirectory(kernels)
