@@ -1,0 +1,5 @@
+add_library(warpmill_client child_process.cc local_daemon.cc)
+add_library(warpmill::client ALIAS warpmill_client)
+target_include_directories(warpmill_client PUBLIC include)
+target_compile_features(warpmill_client PUBLIC cxx_std_20)
+target_link_libraries(warpmill_client PUBLIC absl::status absl::statusor absl::time PRIVATE warpmill_base)

@@ -1,0 +1,59 @@
+// A private daemon, for programs and tests that bring their own.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+
+namespace warpmill {
+
+struct LocalDaemonOptions {
+  // By default, the warpmilld beside the running program, or else the one on PATH.
+  std::string program;
+  // Such as "--devices=cpu". They follow --socket_dir, and so may not repeat it.
+  std::vector<std::string> flags;
+  // Lets the daemon write to this process's standard error, rather than to Log().
+  bool show_log = false;
+  absl::Duration start_timeout = absl::Minutes(1);
+};
+
+// Owns a warpmilld process and its socket directory, which only this user can enter. The daemon is
+// killed if this process dies, and is not signalled by Ctrl-C in a terminal. One thread at a time.
+class LocalDaemon {
+ public:
+  static constexpr absl::Duration kGrace = absl::Seconds(10);
+
+  // Returns once the daemon accepts connections.
+  static absl::StatusOr<LocalDaemon> Start(const LocalDaemonOptions& options = {});
+
+  LocalDaemon(LocalDaemon&&) noexcept;
+  LocalDaemon& operator=(LocalDaemon&&) noexcept;
+  // Stops the daemon and removes the directory.
+  ~LocalDaemon();
+
+  // The socket directory.
+  const std::string& address() const;
+  // Names no other process while this object lives, even after the daemon has ended.
+  pid_t pid() const;
+
+  // What the daemon has written to its standard output and error so far.
+  std::string Log() const;
+
+  // Sends SIGTERM, and SIGKILL if the daemon is still there after `grace`. The result is OK only if
+  // it exited with status 0, whether now or earlier.
+  absl::Status Stop(absl::Duration grace = kGrace);
+
+ private:
+  struct Parts;
+  explicit LocalDaemon(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace warpmill

@@ -1,0 +1,143 @@
+#include "warpmill/local_daemon.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "base/descriptor.h"
+#include "base/status.h"
+#include "clients/cpp/child_process.h"
+
+namespace warpmill {
+namespace {
+
+namespace fs = std::filesystem;
+using internal::ChildProcess;
+
+constexpr std::string_view kProgram = "warpmilld";
+constexpr std::string_view kLogName = "/warpmilld.log";
+
+absl::StatusOr<std::string> FindProgram(const std::string& given) {
+  if (!given.empty()) {
+    if (access(given.c_str(), X_OK) == 0) return given;
+    return absl::ErrnoToStatus(errno, absl::StrCat("cannot run ", given));
+  }
+  std::error_code ignored;
+  std::vector<std::string> directories =
+      absl::StrSplit(absl::NullSafeStringView(getenv("PATH")), ':');
+  directories.insert(directories.begin(),
+                     fs::read_symlink("/proc/self/exe", ignored).parent_path());
+  for (const std::string& directory : directories) {
+    std::string path = absl::StrCat(directory, "/", kProgram);
+    if (!directory.empty() && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return absl::NotFoundError(absl::StrCat(
+      kProgram,
+      " is neither beside this program nor on PATH; build or install it, or give its path"));
+}
+
+absl::StatusOr<std::string> MakeDirectory() {
+  constexpr size_t kLongestParent = 64;  // A socket's whole path must fit in 108 bytes.
+  std::string_view parent = absl::NullSafeStringView(getenv("TMPDIR"));
+  if (!parent.starts_with('/') || parent.size() > kLongestParent) parent = "/tmp";
+  std::string path = absl::StrCat(parent, "/warpmill-XXXXXX");
+  if (mkdtemp(path.data()) != nullptr) return path;
+  return absl::ErrnoToStatus(errno, absl::StrCat("cannot make a directory in ", parent));
+}
+
+bool Accepts(const std::string& directory) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  (directory + "/grpc.sock").copy(address.sun_path, sizeof address.sun_path - 1);
+  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
+}
+
+std::string Describe(ChildProcess::Exit exit) {
+  if (!exit.signalled) return absl::StrCat("exited with status ", exit.code);
+  return absl::StrCat("was ended by signal ", exit.code, " (", strsignal(exit.code), ")");
+}
+
+absl::Status Failure(absl::StatusCode code, std::string_view what, std::string_view log) {
+  constexpr size_t kTail = 4000;
+  log = absl::StripAsciiWhitespace(log.substr(log.size() - std::min(log.size(), kTail)));
+  return {code, absl::StrCat(kProgram, " ", what, log.empty() ? "" : "; its log ends:\n", log)};
+}
+
+}  // namespace
+
+struct LocalDaemon::Parts {
+  ~Parts() {
+    if (process) process->Terminate(kGrace);
+    std::error_code ignored;
+    fs::remove_all(directory, ignored);
+  }
+
+  std::string directory;
+  std::unique_ptr<ChildProcess> process;
+};
+
+absl::StatusOr<LocalDaemon> LocalDaemon::Start(const LocalDaemonOptions& options) {
+  ASSIGN_OR_RETURN(const std::string program, FindProgram(options.program));
+  LocalDaemon daemon(std::make_unique<Parts>());
+  Parts& parts = *daemon.parts_;
+  ASSIGN_OR_RETURN(parts.directory, MakeDirectory());
+
+  const std::string log_path = absl::StrCat(parts.directory, kLogName);
+  const Descriptor log(open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  if (!log.valid()) return absl::ErrnoToStatus(errno, absl::StrCat("cannot create ", log_path));
+  std::vector<std::string> arguments = {program, "--socket_dir=" + parts.directory};
+  arguments.insert(arguments.end(), options.flags.begin(), options.flags.end());
+  const int output = options.show_log ? STDERR_FILENO : log.get();
+  ASSIGN_OR_RETURN(parts.process, ChildProcess::Start(std::move(arguments), output));
+
+  const absl::Time deadline = absl::Now() + options.start_timeout;
+  while (!Accepts(parts.directory)) {
+    if (const auto exit = parts.process->WaitFor(absl::Milliseconds(2))) {
+      return Failure(absl::StatusCode::kUnavailable, Describe(*exit) + " before it was ready",
+                     daemon.Log());
+    }
+    if (absl::Now() > deadline) {
+      return Failure(absl::StatusCode::kDeadlineExceeded,
+                     "was not ready after " + absl::FormatDuration(options.start_timeout),
+                     daemon.Log());
+    }
+  }
+  return daemon;
+}
+
+LocalDaemon::LocalDaemon(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+LocalDaemon::LocalDaemon(LocalDaemon&&) noexcept = default;
+LocalDaemon& LocalDaemon::operator=(LocalDaemon&&) noexcept = default;
+LocalDaemon::~LocalDaemon() = default;
+
+const std::string& LocalDaemon::address() const { return parts_->directory; }
+
+pid_t LocalDaemon::pid() const { return parts_->process->pid(); }
+
+std::string LocalDaemon::Log() const {
+  std::ifstream file(absl::StrCat(address(), kLogName));
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+absl::Status LocalDaemon::Stop(absl::Duration grace) {
+  const ChildProcess::Exit exit = parts_->process->Terminate(grace);
+  if (!exit.signalled && exit.code == 0) return absl::OkStatus();
+  return Failure(absl::StatusCode::kInternal, Describe(exit), Log());
+}
+
+}  // namespace warpmill
