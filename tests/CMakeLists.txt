@@ -8,7 +8,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 function(warpmill_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${test_SOURCES})
-  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} warpmill_base absl::status_matchers GTest::gmock_main)
+  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} warpmill_base GTest::gmock_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
 endfunction()
 
