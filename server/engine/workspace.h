@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "base/mutex.h"
+#include "base/quota.h"
+#include "server/engine/resident.h"
+#include "server/engine/roster.h"
+#include "server/engine/secrets.h"
+#include "server/memory/region.h"
+
+namespace warpmill::engine {
+
+// One client's regions and resident arrays, behind handles, and its work in flight. Whoever finds
+// an object shares in it, so giving up a handle never has to wait. Thread-safe.
+class Workspace : public std::enable_shared_from_this<Workspace> {
+ public:
+  using Object = std::variant<std::shared_ptr<memory::Region>, std::shared_ptr<Resident>>;
+
+  Workspace(std::string name, size_t max_handles, Quota::Ticket ticket)
+      : ticket_(std::move(ticket)), name_(std::move(name)), max_handles_(max_handles) {}
+
+  // A secret: whoever knows it may use the workspace.
+  const std::string& name() const { return name_; }
+  Roster& roster() { return roster_; }
+
+  // Gives handles to all of the objects, or to none.
+  absl::StatusOr<std::vector<uint64_t>> Add(std::vector<Object> objects);
+  // Ignores a handle that it does not know.
+  void Release(uint64_t handle);
+
+  // An error's message lacks the name of the field.
+  absl::StatusOr<std::shared_ptr<memory::Region>> FindRegion(uint64_t handle);
+  absl::StatusOr<std::shared_ptr<Resident>> FindResident(uint64_t handle);
+
+  // Cancels its work, releases its handles, and accepts no more of either.
+  void Close();
+
+ private:
+  using Table = absl::flat_hash_map<uint64_t, Object>;
+
+  template <class T>
+  absl::StatusOr<std::shared_ptr<T>> Find(uint64_t handle, const char* kind);
+
+  const Quota::Ticket ticket_;
+  const std::string name_;
+  const size_t max_handles_;
+  Roster roster_;
+
+  Mutex mutex_;
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  Secrets secrets_ ABSL_GUARDED_BY(mutex_);
+  Table objects_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace warpmill::engine
