@@ -1,12 +1,17 @@
 // The caching device allocator.
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
 #include <cstddef>
 #include <memory>
 #include <span>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/mutex.h"
+#include "server/memory/address_space.h"
+#include "server/memory/page_table.h"
 #include "server/memory/pages.h"
 
 namespace warpmill::memory {
@@ -28,7 +33,7 @@ class Block {
   void Shrink(size_t size);
 
   // Frees the memory in the order of `stream`, whose work may still be using it: that stream can
-  // have it again at once, and others after Allocator::Settle().
+  // have it again at once, and others after Allocator::Settle(), which must follow.
   void FreeOn(Stream& stream);
 
  private:
@@ -41,6 +46,17 @@ class Block {
 
 // Best fit with coalescing over a reserved range of addresses, behind which pages are mapped on
 // demand and then kept. Thread-safe. It outlives its blocks.
+//
+// A request succeeds whenever its footprint and those of the live blocks fit the capacity, given:
+//  - Pages. The device can supply those that the live blocks touch. These exceed the footprints by
+//    less than two pages for each run of adjacent blocks, and blocks smaller than a page are kept
+//    together, so that their runs are few. Cached pages never stand in the way: they are moved.
+//  - Addresses. One gap is long enough. The range is eight times the capacity, so that it takes
+//    at least eight live blocks, spread over all of it, to leave none.
+//  - Patience. Other streams settle in time, if their unsettled memory is needed.
+//
+// A job that repeats an earlier one's calls, beside the same live blocks, gets the same addresses.
+// If the pages that it and they touch fit the capacity, it calls no method of Pages.
 class Allocator {
  public:
   static constexpr size_t kAlignment = 256;
@@ -51,8 +67,10 @@ class Allocator {
     size_t held;      // The pages that exist, in use or cached.
   };
 
-  static absl::StatusOr<std::unique_ptr<Allocator>> Create(std::unique_ptr<Pages> pages,
-                                                           size_t capacity);
+  // `patience` bounds how long a request waits for other streams to settle.
+  static absl::StatusOr<std::unique_ptr<Allocator>> Create(
+      std::unique_ptr<Pages> pages, size_t capacity,
+      std::chrono::milliseconds patience = std::chrono::seconds(30));
   ~Allocator();
 
   // What a block of `size` bytes counts for.
@@ -60,7 +78,9 @@ class Allocator {
     return (size + kAlignment - 1) / kAlignment * kAlignment;
   }
 
-  // A block for work on `stream`, for which it may wait. Fails with RESOURCE_EXHAUSTED.
+  // A block for work on `stream`. If it needs unsettled memory, it waits for `stream` and settles
+  // it, and then waits for other threads to settle theirs. Fails with RESOURCE_EXHAUSTED, or with
+  // the device's own error.
   absl::StatusOr<Block> Allocate(size_t size, Stream& stream);
 
   // Tells the allocator that all work on `stream` has run.
@@ -70,6 +90,32 @@ class Allocator {
   void Trim();
 
   Usage usage() const;
+
+ private:
+  friend class Block;
+
+  Allocator(std::unique_ptr<Pages> pages, std::byte* base, size_t page_size, size_t capacity,
+            std::chrono::milliseconds patience);
+
+  // One attempt, with no waiting.
+  absl::StatusOr<Range> Place(size_t footprint, const Stream& stream)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // False if the deadline has passed.
+  bool AwaitSettle(std::chrono::steady_clock::time_point deadline)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // For all to use, if `stream` is null.
+  void Free(std::byte* address, size_t footprint, const Stream* stream);
+
+  std::byte* const base_;
+  const size_t capacity_;
+  const std::chrono::milliseconds patience_;
+
+  mutable Mutex mutex_;
+  std::condition_variable_any settled_;
+  int waiters_ ABSL_GUARDED_BY(mutex_) = 0;
+  // Its used and unsettled bytes together fit the capacity, and all have pages behind them.
+  AddressSpace space_ ABSL_GUARDED_BY(mutex_);
+  PageTable table_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace warpmill::memory

@@ -1,0 +1,1 @@
+warpmill_test(allocator_test SOURCES allocator_model_test.cc allocator_test.cc LIBRARIES warpmill_memory)
