@@ -1,0 +1,153 @@
+#include "server/backend/cpu/folder.h"
+
+#include <cstring>
+
+#include "absl/log/check.h"
+#include "absl/log/log.h"
+#include "kernels/core/folds.h"
+#include "server/backend/cpu/elements.h"
+
+namespace warpmill::backend::cpu {
+namespace {
+
+namespace folds = kernels::folds;
+
+// Combines `start` and `lift` of each index below `length`, in a fixed order that is not theirs.
+// Independent lanes let the compiler use vectors without reordering anything itself.
+template <class T, class Lift, class Combine>
+WARPMILL_INLINE T CombineInLanes(T start, int length, Lift lift, Combine combine) {
+  constexpr int kLanes = 128 / sizeof(T);
+  Stored<T> lanes[kLanes];
+  for (Stored<T>& lane : lanes) lane = start;
+  int i = 0;
+  for (; i + kLanes <= length; i += kLanes) {
+    // Unrolled first, the lanes would become scalars that the vectoriser may not put back together.
+#pragma GCC unroll 4
+    for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = combine(T(lanes[lane]), lift(i + lane));
+  }
+  T total = start;
+#pragma GCC unroll 1
+  for (const Stored<T>& lane : lanes) total = combine(total, T(lane));
+#pragma GCC novector
+  for (; i < length; ++i) total = combine(total, lift(i));
+  return total;
+}
+
+template <class Fold, class T>
+WARPMILL_VECTORISED typename Fold::State ReduceChunk(Fold /*fold*/, typename Fold::State state,
+                                                     const T* elements, Stretch chunk) {
+  const auto length = static_cast<int>(chunk.length);
+  const auto lift = [&](int i) { return Fold::Lift(Load<T>(elements, i), chunk.begin + i); };
+  if constexpr (Fold::kCommutative) {
+    const auto combine = [](auto a, auto b) { return Fold::Combine(a, b); };
+    return Fold::Append(state, CombineInLanes(Fold::Identity(), length, lift, combine));
+  } else {
+    for (int i = 0; i < length; ++i) state = Fold::Append(state, lift(i));
+    return state;
+  }
+}
+
+// Finds the extreme value with vectors, and looks for its place only if it changes the state.
+template <class T, bool kHighest, bool kSkipNan>
+WARPMILL_VECTORISED folds::Found<T> ReduceChunk(folds::ArgExtreme<T, kHighest, kSkipNan> fold,
+                                                folds::Found<T> state, const T* elements,
+                                                Stretch chunk) {
+  const auto length = static_cast<int>(chunk.length);
+  const kernels::functions::Beats<kHighest, kSkipNan> beats;
+  const auto wide = [&](int i) { return kernels::Widen(Load<T>(elements, i)); };
+  const auto better = [&](auto a, auto b) { return beats(b, a) ? b : a; };
+  const auto best = CombineInLanes(kernels::Widen(fold.Identity().element), length, wide, better);
+  if (state.index >= 0 && !beats(best, kernels::Widen(state.element))) return state;
+  for (int i = 0; i < length; ++i) {
+    if (!beats(best, wide(i))) {
+      return fold.Append(state, fold.Lift(Load<T>(elements, i), chunk.begin + i));
+    }
+  }
+  return state;
+}
+
+template <class Fold, class T>
+class TypedFolder final : public Folder {
+ public:
+  State Identity() const override { return Pack(Fold::Identity()); }
+  State Empty() const override { return Pack(Fold::Empty()); }
+  State Append(State earlier, State later) const override {
+    return Pack(Fold::Append(Unpack(earlier), Unpack(later)));
+  }
+
+  State Reduce(State state, const void* elements, Stretch chunk) const override {
+    return Pack(ReduceChunk(Fold{}, Unpack(state), static_cast<const T*>(elements), chunk));
+  }
+
+  State Scan(State start, const void* elements, int length, bool exclusive,
+             void* out) const override {
+    if constexpr (kFinds) {
+      LOG(FATAL) << "a fold that finds has no scan";
+    } else {
+      Typed state = Unpack(start);
+      for (int i = 0; i < length; ++i) {
+        const Typed next = Fold::Append(state, Fold::Lift(Load<T>(elements, i), 0));
+        Store(out, i, Fold::Finish(exclusive ? state : next));
+        state = next;
+      }
+      return Pack(state);
+    }
+  }
+
+  void Finish(State state, std::span<void* const> outputs) const override {
+    const typename Fold::Result result = Fold::Finish(Unpack(state));
+    if constexpr (kFinds) {
+      Store(outputs[0], 0, result.index);
+      Store(outputs[1], 0, result.element);
+    } else {
+      Store(outputs[0], 0, result);
+    }
+  }
+
+ private:
+  using Typed = typename Fold::State;
+  static_assert(sizeof(Typed) <= sizeof(State));
+  static constexpr bool kFinds = kernels::kSame<Typed, folds::Found<T>>;
+
+  static State Pack(Typed typed) {
+    State state = {};
+    std::memcpy(&state, &typed, sizeof(typed));
+    return state;
+  }
+  static Typed Unpack(State state) {
+    Typed typed;
+    std::memcpy(&typed, &state, sizeof(typed));
+    return typed;
+  }
+};
+
+template <class Fold, class T>
+constexpr TypedFolder<Fold, T> kFolder;
+
+// Null if the fold does not take a T.
+template <template <class> class Fold, class T>
+const Folder* FolderOf() {
+  if constexpr (!requires { typename Fold<T>; }) {
+    return nullptr;
+  } else if constexpr (kernels::OneOf<Fold<T>, folds::Min<T>, folds::Max<T>, folds::ArgMin<T>,
+                                      folds::ArgMax<T>>) {
+    return &kFolder<Fold<T>, T>;
+  } else {
+    return &kFolder<Fold<Signless<T>>, Signless<T>>;
+  }
+}
+
+}  // namespace
+
+const Folder& Folder::For(plan::Fold fold) {
+  const Folder* folder = plan::VisitType(fold.type, [&]<class T> {
+#define X(name) FolderOf<folds::name, T>(),
+    const Folder* const by_kind[] = {WARPMILL_FOLDS(X)};
+#undef X
+    return by_kind[static_cast<int>(fold.kind)];
+  });
+  CHECK(folder != nullptr) << "fold " << static_cast<int>(fold.kind) << " takes no " << fold.type;
+  return *folder;
+}
+
+}  // namespace warpmill::backend::cpu

@@ -1,0 +1,41 @@
+// The folds of kernels/core, over chunks, behind one interface for all kinds and types.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "server/backend/cpu/parallel.h"
+#include "server/plan/operation.h"
+
+namespace warpmill::backend::cpu {
+
+// Elements are of the fold's own type.
+class Folder {
+ public:
+  // The bytes of the fold's State.
+  using State = std::array<uint64_t, 2>;
+
+  static const Folder& For(plan::Fold fold);
+
+  virtual State Identity() const = 0;
+  virtual State Empty() const = 0;
+  virtual State Append(State earlier, State later) const = 0;
+
+  // `state` followed by the elements, whose indices are those of `chunk`. Floats are combined in an
+  // order that depends only on how many there are.
+  virtual State Reduce(State state, const void* elements, Stretch chunk) const = 0;
+
+  // Writes the result so far for each element, and returns the state after the last. The fold does
+  // not find.
+  virtual State Scan(State state, const void* elements, int length, bool exclusive,
+                     void* out) const = 0;
+
+  // Writes the result to the first output, or the first two if the fold finds.
+  virtual void Finish(State state, std::span<void* const> outputs) const = 0;
+
+ protected:
+  ~Folder() = default;
+};
+
+}  // namespace warpmill::backend::cpu

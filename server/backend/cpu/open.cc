@@ -1,0 +1,87 @@
+#include "server/backend/cpu/open.h"
+
+#include <cstring>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "server/backend/cpu/host_memory.h"
+#include "server/backend/cpu/parallel.h"
+#include "server/backend/cpu/primitives.h"
+#include "server/plan/program.h"
+
+namespace warpmill::backend::cpu {
+namespace {
+
+// Each call returns when its work has run.
+class CpuQueue final : public Queue {
+ public:
+  absl::Status Wait() override { return absl::OkStatus(); }
+
+  std::span<int64_t> signals() override { return signals_; }
+
+  absl::Status Copy(void* to, const void* from, size_t size) override {
+    CopyBytes(to, from, size);
+    return absl::OkStatus();
+  }
+
+  absl::Status Zero(void* device_memory, size_t size) override {
+    if (size > 0) std::memset(device_memory, 0, size);
+    return absl::OkStatus();
+  }
+
+  absl::Status Launch(const plan::Operation& operation, const plan::Operands& operands) override {
+    std::visit([&](const auto& primitive) { Run(primitive, operation.formula, operands); },
+               operation.primitive);
+    return absl::OkStatus();
+  }
+
+ private:
+  std::vector<int64_t> signals_ = std::vector<int64_t>(plan::Program::kMaxSignals);
+};
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(std::unique_ptr<memory::Allocator> allocator)
+      : name_(absl::StrCat("cpu (", ThreadCount(), ThreadCount() == 1 ? " thread)" : " threads)")),
+        allocator_(std::move(allocator)) {}
+
+  const std::string& name() const override { return name_; }
+  memory::Allocator& allocator() override { return *allocator_; }
+
+  absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override {
+    return std::make_unique<CpuQueue>();
+  }
+
+  // All host memory is within reach already.
+  absl::StatusOr<std::unique_ptr<Pin>> PinHost(std::span<std::byte> /*memory*/) override {
+    return std::make_unique<Pin>();
+  }
+
+  // Formulas are interpreted.
+  absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> /*operations*/) override {
+    return 0;
+  }
+
+  size_t ScratchBytes(const plan::Operation& operation, int64_t length) const override {
+    const auto* sort = std::get_if<plan::Sort>(&operation.primitive);
+    return sort != nullptr ? SortScratchBytes(*sort, length) : 0;
+  }
+
+ private:
+  const std::string name_;
+  const std::unique_ptr<memory::Allocator> allocator_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Device>> Open(std::optional<size_t> capacity) {
+  if (!capacity) capacity = HostMemoryLimit() / 2;
+  ASSIGN_OR_RETURN(auto allocator, memory::Allocator::Create(NewHostPages(), *capacity));
+  return std::make_unique<CpuDevice>(std::move(allocator));
+}
+
+}  // namespace warpmill::backend::cpu

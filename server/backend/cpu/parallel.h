@@ -1,0 +1,85 @@
+// How work is spread over threads. Arrays are cut by index alone, so no answer depends on how many
+// threads there are or on which takes what.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+
+namespace warpmill::backend::cpu {
+
+// What a thread takes at a time. It fits the second-level cache, to be read twice cheaply.
+inline constexpr int64_t kTileLength = 1 << 15;
+
+// Consecutive indices.
+struct Stretch {
+  int64_t begin;
+  int64_t length;
+
+  int64_t end() const { return begin + length; }
+  // The part that starts at `from`, cut to `limit` indices.
+  Stretch Part(int64_t from, int64_t limit) const { return {from, std::min(limit, end() - from)}; }
+};
+
+int ThreadCount();
+
+// Calls `task` with each number below `count`, on any threads.
+void RunTasks(int64_t count, absl::FunctionRef<void(int64_t)> task);
+
+// Deals out the tiles of an array, in order, to the threads that ask.
+class Tiles {
+ public:
+  explicit Tiles(int64_t length) : all_{0, length} {}
+
+  std::optional<Stretch> Next() {
+    const int64_t begin = next_.fetch_add(kTileLength, std::memory_order_relaxed);
+    if (begin >= all_.length) return std::nullopt;
+    return all_.Part(begin, kTileLength);
+  }
+
+ private:
+  const Stretch all_;
+  std::atomic<int64_t> next_ = 0;
+};
+
+// Runs `worker` once for each thread that `length` indices can keep busy: not at all for none.
+void RunWorkers(int64_t length, absl::FunctionRef<void(Tiles&)> worker);
+
+// For work that needs nothing set up on each thread.
+void ForEachTile(int64_t length, absl::FunctionRef<void(Stretch)> work);
+
+// Like memmove, on all threads.
+void CopyBytes(void* to, const void* from, size_t size);
+
+// Hands a running total from each tile to the next, which is how a prefix takes one pass.
+//
+// Every tile calls Pass() once. Tiles are dealt in order, so the one that it waits for is on a
+// running thread; to keep that thread running, a worker starts no parallel work of its own.
+template <class T>
+class Relay {
+ public:
+  explicit Relay(T start) : total_(start) {}
+
+  // Returns the total before `tile`, and leaves `advance` of it for the next.
+  T Pass(Stretch tile, absl::FunctionRef<T(T)> advance) {
+    for (int64_t seen; (seen = turn_.load()) != tile.begin;) turn_.wait(seen);
+    const T before = std::exchange(total_, advance(total_));
+    turn_.store(tile.end());
+    turn_.notify_all();
+    return before;
+  }
+
+  // Once all tiles have passed.
+  T total() const { return total_; }
+
+ private:
+  std::atomic<int64_t> turn_ = 0;
+  T total_;
+};
+
+}  // namespace warpmill::backend::cpu

@@ -1,0 +1,22 @@
+// One function for each primitive of plan::Operation. Each returns when its work is done.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "server/plan/formula.h"
+#include "server/plan/operation.h"
+
+namespace warpmill::backend::cpu {
+
+void Run(const plan::Copy& copy, const plan::Formula& formula, const plan::Operands& operands);
+void Run(const plan::Map& map, const plan::Formula& formula, const plan::Operands& operands);
+void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::Operands& operands);
+void Run(const plan::Scan& scan, const plan::Formula& formula, const plan::Operands& operands);
+void Run(const plan::Select& select, const plan::Formula& formula, const plan::Operands& operands);
+void Run(const plan::Sort& sort, const plan::Formula& formula, const plan::Operands& operands);
+
+// The others need no scratch.
+size_t SortScratchBytes(const plan::Sort& sort, int64_t length);
+
+}  // namespace warpmill::backend::cpu
