@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "absl/log/check.h"
 #include "absl/log/log.h"
 #include "kernels/core/folds.h"
 #include "server/backend/cpu/elements.h"
@@ -66,7 +65,13 @@ WARPMILL_VECTORISED folds::Found<T> ReduceChunk(folds::ArgExtreme<T, kHighest, k
   return state;
 }
 
-template <class Fold, class T>
+// The type of a fold's elements, from that of its result.
+template <class T>
+T ElementOf(T result);
+template <class T>
+T ElementOf(folds::Found<T> result);
+
+template <class Fold>
 class TypedFolder final : public Folder {
  public:
   State Identity() const override { return Pack(Fold::Identity()); }
@@ -105,6 +110,7 @@ class TypedFolder final : public Folder {
   }
 
  private:
+  using T = decltype(ElementOf(typename Fold::Result{}));
   using Typed = typename Fold::State;
   static_assert(sizeof(Typed) <= sizeof(State));
   static constexpr bool kFinds = kernels::kSame<Typed, folds::Found<T>>;
@@ -121,33 +127,13 @@ class TypedFolder final : public Folder {
   }
 };
 
-template <class Fold, class T>
-constexpr TypedFolder<Fold, T> kFolder;
-
-// Null if the fold does not take a T.
-template <template <class> class Fold, class T>
-const Folder* FolderOf() {
-  if constexpr (!requires { typename Fold<T>; }) {
-    return nullptr;
-  } else if constexpr (kernels::OneOf<Fold<T>, folds::Min<T>, folds::Max<T>, folds::ArgMin<T>,
-                                      folds::ArgMax<T>>) {
-    return &kFolder<Fold<T>, T>;
-  } else {
-    return &kFolder<Fold<Signless<T>>, Signless<T>>;
-  }
-}
-
 }  // namespace
 
 const Folder& Folder::For(plan::Fold fold) {
-  const Folder* folder = plan::VisitType(fold.type, [&]<class T> {
-#define X(name) FolderOf<folds::name, T>(),
-    const Folder* const by_kind[] = {WARPMILL_FOLDS(X)};
-#undef X
-    return by_kind[static_cast<int>(fold.kind)];
+  return plan::VisitFold(fold, []<class Fold>() -> const Folder& {
+    static constexpr TypedFolder<Fold> kFolder;
+    return kFolder;
   });
-  CHECK(folder != nullptr) << "fold " << static_cast<int>(fold.kind) << " takes no " << fold.type;
-  return *folder;
 }
 
 }  // namespace warpmill::backend::cpu

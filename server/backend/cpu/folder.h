@@ -27,7 +27,7 @@ class Folder {
   virtual State Reduce(State state, const void* elements, Stretch chunk) const = 0;
 
   // Writes the result so far for each element, and returns the state after the last. The fold does
-  // not find.
+  // not find. `out` may be `elements` itself.
   virtual State Scan(State state, const void* elements, int length, bool exclusive,
                      void* out) const = 0;
 

@@ -1,0 +1,3 @@
+find_package(TBB CONFIG REQUIRED)
+
+warpmill_test(cpu_test SOURCES cpu_test.cc host_memory_test.cc LIBRARIES warpmill_cpu TBB::tbb)
