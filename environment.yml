@@ -15,6 +15,8 @@ dependencies:
   - libgrpc=1.78
   - libprotobuf=6.33
   - libabseil=20260107
+  - openssl=3
+  - re2=2025.11
   - libhwy=1.4
   - tbb-devel=2022
   - gtest=1.17
@@ -28,7 +30,7 @@ dependencies:
   - cuda-nvcc
   - cccl=3.2
   # Lint
-  - clangxx=21
-  - clang-tools=21
+  - clangxx=22
+  - clang-tools=22
   - libcurand-dev
   - shellcheck=0.11

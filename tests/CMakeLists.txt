@@ -1,19 +1,44 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+# The benchmarks' host code counts towards their times, so it comes before the option below.
+add_subdirectory(bench)
+
 # Tests need no speed of their own, and compile twice as fast without it.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 
-# warpmill_test(NAME SOURCES ... LIBRARIES ...) builds a GoogleTest program and has CTest run it.
+add_library(warpmill_test_support OBJECT support/no_skips_on_gpu.cc)
+target_link_libraries(warpmill_test_support PUBLIC warpmill_base GTest::gmock_main)
+
+add_custom_target(warpmill_tests)
+
+# warpmill_test(NAME SOURCES ... LIBRARIES ... [SHARDS N]) builds a GoogleTest program for CTest and
+# the bundle. CTest starts it once for each test, or N times if that is too costly. Tests are
+# labelled with their directory, such as unit/plan.
 function(warpmill_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "SHARDS" "SOURCES;LIBRARIES")
+  if(NOT name MATCHES "_test$")
+    message(WARNING "Name ${name} so that it ends in _test, or a bundle's run-tests will miss it")
+  endif()
   add_executable(${name} ${test_SOURCES})
-  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} warpmill_base GTest::gmock_main)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} warpmill_test_support)
+  add_dependencies(warpmill_tests ${name})
+
+  file(RELATIVE_PATH label ${CMAKE_CURRENT_FUNCTION_LIST_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  if(NOT test_SHARDS)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label})
+    return()
+  endif()
+  math(EXPR last "${test_SHARDS} - 1")
+  foreach(shard RANGE ${last})
+    add_test(NAME ${name}.${shard} COMMAND ${name} --gtest_brief=1)
+    set_tests_properties(${name}.${shard} PROPERTIES LABELS ${label}
+                         ENVIRONMENT "GTEST_TOTAL_SHARDS=${test_SHARDS};GTEST_SHARD_INDEX=${shard}")
+  endforeach()
 endfunction()
 
 add_subdirectory(reference)
 add_subdirectory(unit)
+add_subdirectory(client)
 add_subdirectory(conformance)
 add_subdirectory(e2e)
-add_subdirectory(bench)
