@@ -1,0 +1,161 @@
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "tests/bench/data.h"
+
+namespace warpmill::bench {
+namespace {
+
+constexpr int kBlocks = 2048;
+constexpr int kThreads = 256;
+
+template <class Body>
+__device__ void ForEachIndex(int length, Body body) {
+  for (int64_t i = blockIdx.x * kThreads + threadIdx.x; i < length;
+       i += int64_t{kBlocks} * kThreads) {
+    body(i);
+  }
+}
+
+cudaError_t Finish() {
+  const cudaError_t launch = cudaGetLastError();
+  return launch != cudaSuccess ? launch : cudaStreamSynchronize(nullptr);
+}
+
+// SplitMix64's bijection.
+__device__ uint64_t Scatter(uint64_t x) {
+  x += 0x9e3779b97f4a7c15;
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+  x = (x ^ x >> 27) * 0x94d049bb133111eb;
+  return x ^ x >> 31;
+}
+
+// The random numbers of one element.
+class Random {
+ public:
+  __device__ Random(uint64_t seed, int64_t index) : state_(Scatter(Scatter(seed) + index)) {}
+
+  __device__ uint64_t Bits() { return Scatter(state_++); }
+  // In (0, 1).
+  __device__ double Unit() { return (double(Bits() >> 12) + 0.5) * 0x1p-52; }
+  __device__ double Normal() { return normcdfinv(Unit()); }
+
+  __device__ uint64_t SkewedId() { return uint64_t(pow(Unit(), 4.0) * 0x1p24); }
+
+  // Devroye's rejection method, for the exponent 1.2.
+  __device__ uint64_t ZipfRank() {
+    constexpr double kTail = 0.2;
+    const double peak = exp2(kTail);
+    while (true) {
+      const double rank = floor(pow(Unit(), -1 / kTail));
+      const double step = expm1(kTail * log1p(1 / rank));
+      if (rank < 0x1p63 && Unit() * rank * step / (peak - 1) <= (1 + step) / peak) {
+        return uint64_t(rank);
+      }
+    }
+  }
+
+  __device__ uint64_t Timestamp() {
+    constexpr uint64_t kSecond = 1'000'000'000;
+    constexpr uint64_t kStart = 1'700'000'000 * kSecond;
+    constexpr uint64_t kWeek = kSecond * 7 * 24 * 3600;
+    return Unit() < 0.001 ? 0 : kStart + __umul64hi(Bits(), kWeek);
+  }
+
+  // A position in the `index`th of `count` equal parts of the 64-bit range.
+  __device__ uint64_t Within(int64_t index, int count) {
+    const uint64_t part = ~uint64_t{0} / count;
+    return index * part + __umul64hi(Bits(), part);
+  }
+
+ private:
+  uint64_t state_;
+};
+
+template <class T>
+__device__ T Draw(Distribution distribution, Random random, int64_t index, int length) {
+  const T constant = Quantile<T>(Scatter(0));
+  switch (distribution.shape) {
+    case Distribution::kUniform:
+      return Quantile<T>(random.Bits());
+    case Distribution::kSorted:
+      return Quantile<T>(random.Within(index, length));
+    case Distribution::kReversed:
+      return Quantile<T>(random.Within(length - 1 - index, length));
+    case Distribution::kConstant:
+      return constant;
+    case Distribution::kFewValued:
+      return Quantile<T>(Scatter(random.Bits() % 16));
+    case Distribution::kHalfConstant:
+      return random.Unit() < 0.5 ? constant : Quantile<T>(random.Bits());
+    case Distribution::kZipf:
+      return Quantile<T>(Scatter(random.ZipfRank()));
+    case Distribution::kBelow:
+      return T(__umul64hi(random.Bits(), distribution.bound));
+    case Distribution::kNormal:
+      return T(random.Normal());
+    case Distribution::kLognormal:
+      return T(exp(2 * random.Normal()));
+    case Distribution::kTimestamps:
+      return T(random.Timestamp());
+    case Distribution::kClustered: {
+      const uint64_t high = random.SkewedId();
+      return T(high << 32 | random.SkewedId());
+    }
+    case Distribution::kIndices:
+      return T(index);
+  }
+  __builtin_unreachable();
+}
+
+template <class T>
+__global__ void GenerateKernel(Distribution distribution, uint64_t seed, T* out, int length) {
+  ForEachIndex(length,
+               [&](int64_t i) { out[i] = Draw<T>(distribution, Random(seed, i), i, length); });
+}
+
+template <class T>
+__device__ bool Agree(T actual, T expected, int terms) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (terms != 0) {
+      // Terms of both signs cancel, and leave the error of partial sums as large as sqrt(terms).
+      constexpr double kRounding = std::is_same_v<T, float> ? 0x1p-22 : 0;
+      const double size = fabs(double{expected});
+      const double slack = kRounding * size + 1e-10 * (size + sqrt(double(terms)));
+      return fabs(double{actual} - double{expected}) <= slack;
+    }
+  }
+  return actual == expected;
+}
+
+template <class T>
+__global__ void CompareKernel(const T* actual, const T* expected, int length, int terms,
+                              Differences* total) {
+  uint32_t count = 0;
+  ForEachIndex(length, [&](int64_t i) {
+    if (!Agree(actual[i], expected[i], terms) && count++ == 0)
+      atomicMin(&total->first, uint32_t(i));
+  });
+  if (count != 0) atomicAdd(&total->count, count);
+}
+
+}  // namespace
+
+cudaError_t Generate(Distribution distribution, uint64_t seed, Column column) {
+  VisitType(column.type, [&]<class T>() {
+    GenerateKernel<<<kBlocks, kThreads>>>(distribution, seed, column.as<T>(), column.length);
+  });
+  return Finish();
+}
+
+cudaError_t Compare(Column actual, Column expected, int terms, Differences* total) {
+  VisitType(actual.type, [&]<class T>() {
+    CompareKernel<<<kBlocks, kThreads>>>(actual.as<T>(), expected.as<T>(), actual.length, terms,
+                                         total);
+  });
+  return Finish();
+}
+
+}  // namespace warpmill::bench

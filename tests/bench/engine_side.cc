@@ -1,0 +1,99 @@
+#include "tests/bench/engine_side.h"
+
+#include <cstddef>
+#include <span>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/log/check.h"
+#include "base/status.h"
+#include "google/protobuf/text_format.h"
+#include "tests/bench/runtime.h"
+#include "warpmill/v1/job.pb.h"
+
+namespace warpmill::bench {
+namespace {
+
+using engine::Engine;
+using engine::Workspace;
+
+// The task as a job. Its first steps are its inputs: new resident arrays of `length` zeros.
+absl::StatusOr<v1::RunRequest> MakeRequest(const Task& task, int length, Engine& engine,
+                                           Workspace& workspace) {
+  v1::RunRequest request;
+  request.set_workspace(workspace.name());
+  v1::Plan& plan = *request.mutable_plan();
+  for (const Task::Input& input : task.inputs) {
+    if (input.name.empty()) continue;
+    v1::Type type = v1::TYPE_UNSPECIFIED;
+    CHECK(v1::Type_Parse(FactsOf(input.type).plan_name, &type));
+    v1::Step& step = *plan.add_steps();
+    step.add_results(input.name);
+    ASSIGN_OR_RETURN(*step.mutable_input(), engine.Allocate(workspace, type, length));
+  }
+  CHECK(google::protobuf::TextFormat::MergeFromString(task.steps, &plan)) << task.steps;
+  for (const Task::Output& output : task.outputs) {
+    if (output.name.empty()) continue;
+    v1::Output& wanted = *plan.add_outputs();
+    wanted.set_array(output.name);
+    wanted.set_place(v1::Output::RESIDENT);
+  }
+  return request;
+}
+
+// Valid until the array is released.
+absl::StatusOr<std::span<std::byte>> FindBytes(const v1::Array& array, Workspace& workspace) {
+  ASSIGN_OR_RETURN(const auto resident, workspace.FindResident(array.resident()));
+  return resident->bytes();
+}
+
+absl::Status FillInputs(const Trial& trial, const v1::Plan& plan, Workspace& workspace) {
+  int step = 0;
+  for (size_t i = 0; i < trial.inputs().size(); ++i) {
+    if (trial.task().inputs[i].name.empty()) continue;
+    ASSIGN_OR_RETURN(const auto bytes, FindBytes(plan.steps(step++).input(), workspace));
+    RETURN_IF_ERROR(Copy(bytes.data(), trial.inputs()[i].data, trial.inputs()[i].bytes()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckOutputs(const Trial& trial, const v1::RunReply& reply, Workspace& workspace) {
+  int output = 0;
+  for (size_t i = 0; i < trial.task().outputs.size(); ++i) {
+    if (trial.task().outputs[i].name.empty()) continue;
+    ASSIGN_OR_RETURN(const auto bytes, FindBytes(reply.outputs(output++), workspace));
+    RETURN_IF_ERROR(trial.Check(i, bytes));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status EngineSide::Compile(const Task& task) {
+  constexpr int kLength = 1 << 16;
+  ASSIGN_OR_RETURN(const Engine::OwnedWorkspace workspace, engine_.OpenWorkspace());
+  ASSIGN_OR_RETURN(const v1::RunRequest request, MakeRequest(task, kLength, engine_, *workspace));
+  return engine_.Run(request).status();
+}
+
+absl::StatusOr<double> EngineSide::Time(const Trial& trial, const Stopwatch& stopwatch) {
+  // The peer and other engines need the memory next.
+  const absl::Cleanup trim = [&] { device_->allocator().Trim(); };
+  ASSIGN_OR_RETURN(const Engine::OwnedWorkspace workspace, engine_.OpenWorkspace());
+  ASSIGN_OR_RETURN(const v1::RunRequest request,
+                   MakeRequest(trial.task(), trial.task().length, engine_, *workspace));
+  RETURN_IF_ERROR(FillInputs(trial, request.plan(), *workspace));
+
+  v1::RunReply reply;
+  const auto run = [&] {
+    ASSIGN_OR_RETURN(reply, engine_.Run(request));
+    return absl::OkStatus();
+  };
+  const auto release = [&] {
+    for (const v1::Array& output : reply.outputs()) workspace->Release(output.resident());
+  };
+  ASSIGN_OR_RETURN(const double ms, stopwatch.MedianMs(run, release));
+  RETURN_IF_ERROR(CheckOutputs(trial, reply, *workspace));
+  return ms;
+}
+
+}  // namespace warpmill::bench

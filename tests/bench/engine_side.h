@@ -1,0 +1,37 @@
+// warpmill's side of a kernel row: the daemon's engine and CUDA backend, in this process.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "server/backend/device.h"
+#include "server/engine/engine.h"
+#include "tests/bench/stopwatch.h"
+#include "tests/bench/task.h"
+#include "tests/bench/trial.h"
+
+namespace warpmill::bench {
+
+class EngineSide {
+ public:
+  explicit EngineSide(std::unique_ptr<backend::Device> device)
+      : device_(std::move(device)), engine_(*device_) {}
+
+  const std::string& device_name() const { return device_->name(); }
+
+  // Runs the task on a few zeros, so that its kernels are compiled. Thread-safe.
+  absl::Status Compile(const Task& task);
+
+  // Times whole jobs, from the request to the reply, with resident inputs and outputs. Checks the
+  // last one's results.
+  absl::StatusOr<double> Time(const Trial& trial, const Stopwatch& stopwatch);
+
+ private:
+  std::unique_ptr<backend::Device> device_;
+  engine::Engine engine_;
+};
+
+}  // namespace warpmill::bench

@@ -1,0 +1,33 @@
+// The families of rows. To add one, write its peer, and a function and a line in families.cc.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tests/bench/column.h"
+#include "tests/bench/data.h"
+#include "tests/bench/task.h"
+
+namespace warpmill::bench {
+
+// The parts of a row's name that follow its operation.
+struct Spec {
+  std::vector<Type> types;
+  std::string_view variant;  // For most families, a distribution.
+  int count;
+
+  absl::StatusOr<Distribution> ParseDistribution() const;
+};
+
+struct Family {
+  std::string_view operation;
+  size_t types;  // How many a name has.
+  absl::StatusOr<Task> (*make)(const Spec&);
+};
+
+std::span<const Family> Families();
+
+}  // namespace warpmill::bench

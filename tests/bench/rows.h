@@ -1,0 +1,32 @@
+// The benchmark's rows. A row's name is its whole specification.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tests/bench/task.h"
+
+namespace warpmill::bench {
+
+struct Row {
+  enum class Route : uint8_t {
+    kResident,  // The engine in this process, beside CUB.
+    kShared,    // The client and a daemon, beside CUB between two copies of pinned memory.
+    kSmall,     // The client and a daemon, beside an empty call.
+  };
+
+  std::string name;
+  Route route;
+  std::string operation;
+  Task task;
+};
+
+// Each filter is the full name of any row, or else a regular expression that picks from the
+// standard rows. With no filter, the standard rows.
+absl::StatusOr<std::vector<Row>> SelectRows(std::span<const std::string_view> filters);
+
+}  // namespace warpmill::bench

@@ -1,0 +1,32 @@
+#include "tests/bench/stopwatch.h"
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+#include <vector>
+
+#include "base/status.h"
+
+namespace warpmill::bench {
+
+absl::StatusOr<double> Stopwatch::MedianMs(absl::FunctionRef<absl::Status()> work,
+                                           absl::FunctionRef<void()> reset) const {
+  using Clock = std::chrono::steady_clock;
+  constexpr int kLeastRuns = 7;
+  constexpr auto kLeastTime = std::chrono::milliseconds(50);
+
+  RETURN_IF_ERROR(work());
+  const Clock::time_point enough = Clock::now() + kLeastTime;
+  std::vector<std::chrono::duration<double, std::milli>> times;
+  while (std::ssize(times) < repeats_.value_or(kLeastRuns) ||
+         (!repeats_ && Clock::now() < enough)) {
+    reset();
+    const Clock::time_point start = Clock::now();
+    RETURN_IF_ERROR(work());
+    times.emplace_back(Clock::now() - start);
+  }
+  std::ranges::sort(times);
+  return (times[(times.size() - 1) / 2] + times[times.size() / 2]).count() / 2;
+}
+
+}  // namespace warpmill::bench
