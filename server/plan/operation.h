@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "kernels/core/folds.h"
 #include "server/plan/formula.h"
 #include "server/plan/type.h"
 
@@ -35,6 +36,25 @@ struct Fold {
 
   bool operator==(const Fold&) const = default;
 };
+
+// Calls `visit.template operator()<F>()` with the type that `fold` stands for.
+template <class Visitor>
+decltype(auto) VisitFold(Fold fold, Visitor&& visit) {
+  using Result = decltype(visit.template operator()<kernels::folds::Sum<int>>());
+  return VisitType(fold.type, [&]<class T>() -> Result {
+    switch (fold.kind) {
+#define X(name)                                                     \
+  case Fold::Kind::k##name:                                         \
+    if constexpr (requires { typename kernels::folds::name<T>; }) { \
+      return visit.template operator()<kernels::folds::name<T>>();  \
+    }                                                               \
+    break;
+      WARPMILL_FOLDS(X)
+#undef X
+    }
+    ABSL_UNREACHABLE();
+  });
+}
 
 // outputs[0][i] = arrays[0][i], where either may be in any memory. It has no formula.
 struct Copy {
@@ -77,8 +97,19 @@ struct Sort {
   Type value{};  // For kValues.
 };
 
+using Primitive = std::variant<Copy, Map, Reduce, Scan, Select, Sort>;
+
+template <class Kind>
+bool Is(const Primitive& primitive) {
+  return std::holds_alternative<Kind>(primitive);
+}
+
+inline bool HasFormula(const Primitive& primitive) {
+  return !Is<Copy>(primitive) && !Is<Sort>(primitive);
+}
+
 struct Operation {
-  std::variant<Copy, Map, Reduce, Scan, Select, Sort> primitive;
+  Primitive primitive;
   Formula formula;
 };
 

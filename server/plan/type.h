@@ -72,6 +72,13 @@ constexpr bool IsFloat(Type type) {
   return VisitType(type, []<class T> { return kernels::Float<T>; });
 }
 
+constexpr Type UnsignedOfWidth(int width) {
+  return width == 1   ? Type::kUint8
+         : width == 2 ? Type::kUint16
+         : width == 4 ? Type::kUint32
+                      : Type::kUint64;
+}
+
 // A single element travels as its bits, in the low end of a word.
 template <kernels::Element T>
 constexpr uint64_t ToWord(T element) {

@@ -1,0 +1,78 @@
+#include "server/plan/fusion.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace warpmill::plan {
+namespace {
+
+// Numbers nodes in the order of a walk from the roots. Ids would give an order too, but one that
+// depends on the rest of the plan, and the same calculation would compile again.
+class Fuser {
+ public:
+  explicit Fuser(const Terms& terms) : terms_(terms) {}
+
+  Fused Run(std::span<const TermId> roots) && {
+    for (const TermId root : roots) fused_.formula.results.push_back(NodeFor(root));
+    return std::move(fused_);
+  }
+
+ private:
+  int NodeFor(TermId id) {
+    const Term& term = terms_[id];
+    if (terms_.traits(id).on_host) {
+      return Append({.kind = Node::Kind::kConstant,
+                     .type = term.type,
+                     .slot = NextSlot(fused_.constants, id)});
+    }
+    if (const auto at = nodes_.find(id); at != nodes_.end()) return at->second;
+
+    Node node{.kind = term.kind, .type = term.type, .function = term.function};
+    // The offset of a column or a scalar goes into its address.
+    if (term.kind != Node::Kind::kColumn && term.kind != Node::Kind::kScalar) {
+      std::ranges::transform(term.arguments, node.arguments.begin(), [&](TermId argument) {
+        return argument == kNoTerm ? Node::kNone : NodeFor(argument);
+      });
+    }
+    if (term.loads()) node.slot = NextSlot(fused_.arrays, id);
+    if (term.kind == Node::Kind::kCheck) {
+      node.slot = NextSlot(fused_.signals, terms_.alarms()[term.payload].signal);
+    }
+    return nodes_[id] = Append(node);
+  }
+
+  static int NextSlot(auto& slots, int content) {
+    slots.push_back(content);
+    return static_cast<int>(slots.size() - 1);
+  }
+
+  int Append(const Node& node) {
+    fused_.formula.nodes.push_back(node);
+    return static_cast<int>(fused_.formula.nodes.size() - 1);
+  }
+
+  const Terms& terms_;
+  absl::flat_hash_map<TermId, int> nodes_;
+  Fused fused_;
+};
+
+}  // namespace
+
+Fused Fuse(const Terms& terms, std::span<const TermId> roots) { return Fuser(terms).Run(roots); }
+
+bool Fits(const Terms& terms, std::span<const TermId> roots, int parts) {
+  if (std::ssize(roots) > Formula::kMaxResults) return false;
+  int weight = 0;
+  for (const TermId root : roots) weight += terms.traits(root).weight;
+  if (weight * parts <= std::min(Formula::kMaxArrays, Formula::kMaxSignals)) return true;
+
+  const Fused fused = Fuse(terms, roots);
+  return std::ssize(fused.formula.nodes) * parts <= Formula::kMaxNodes &&
+         std::ssize(fused.arrays) * parts <= Formula::kMaxArrays &&
+         std::ssize(fused.constants) * parts <= Formula::kMaxConstants &&
+         std::ssize(fused.signals) * parts <= Formula::kMaxSignals;
+}
+
+}  // namespace warpmill::plan

@@ -1,0 +1,88 @@
+#include "server/plan/planner.h"
+
+#include <memory>
+#include <utility>
+
+#include "base/status.h"
+#include "server/plan/parts.h"
+#include "server/plan/passes.h"
+#include "server/plan/places.h"
+#include "server/plan/scope.h"
+#include "server/plan/steps/steps.h"
+
+namespace warpmill::plan {
+namespace {
+
+Results LowerStep(const v1::Step& step, Scope& scope, Catalog& catalog, const Field& field) {
+  const auto lower = [&](const auto& kind, std::string_view name) {
+    return Lower(kind, {scope, field.Member(name), step});
+  };
+  switch (step.kind_case()) {
+    case v1::Step::kInput: {
+      ASSIGN_OR_RETURN(const Value input,
+                       LowerInput(step.input(), scope.graph(), catalog, field.Member("input")));
+      return std::vector{input};
+    }
+    case v1::Step::kMap: {
+      ASSIGN_OR_RETURN(const Operand mapped, scope.Lower(step.map(), field.Member("map")));
+      return std::vector{mapped.value};
+    }
+    case v1::Step::kSort:
+      return lower(step.sort(), "sort");
+    case v1::Step::kReduce:
+      return lower(step.reduce(), "reduce");
+    case v1::Step::kScan:
+      return lower(step.scan(), "scan");
+    case v1::Step::kSelect:
+      return lower(step.select(), "select");
+    case v1::Step::KIND_NOT_SET:
+      break;
+  }
+  return field.Member("kind").Invalid("is missing, or is not a step that this daemon knows");
+}
+
+absl::Status AddStep(const v1::Step& step, Scope& scope, Catalog& catalog, const Field& field) {
+  Graph& graph = scope.graph();
+  ASSIGN_OR_RETURN(const std::vector<Value> results, LowerStep(step, scope, catalog, field));
+  RETURN_IF_ERROR(graph.status());
+  if (step.results_size() > std::ssize(results)) {
+    return field.Member("results").Invalid("has ", step.results_size(),
+                                           " names, but the step gives ", results.size());
+  }
+  for (int i = 0; i < step.results_size(); ++i) {
+    if (step.results(i).empty()) continue;
+    const bool stays_lazy = graph.fuse() || results[i].traits().on_host;
+    RETURN_IF_ERROR(scope.Define(step.results(i), stays_lazy ? results[i] : graph.Store(results[i]),
+                                 field.Member("results", i)));
+  }
+  if (graph.terms().signal_count() > Program::kMaxSignals) {
+    return absl::ResourceExhaustedError(field.Say("brings the plan past ", Program::kMaxSignals,
+                                                  " checks and counts. Split the plan"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Program> MakeProgram(const v1::RunRequest& request, Catalog& catalog) {
+  const Field plan("plan");
+  const auto& steps = request.plan().steps();
+  if (steps.size() > kMaxSteps) {
+    return absl::ResourceExhaustedError(plan.Member("steps").Say(
+        "has ", steps.size(), " steps; the limit is ", kMaxSteps, ". Split the plan"));
+  }
+  auto parts = std::make_unique<Program::Parts>(/*fuse=*/!request.unfused());
+  Graph& graph = parts->graph;
+  Scope scope(graph);
+  for (int i = 0; i < steps.size(); ++i) {
+    RETURN_IF_ERROR(AddStep(steps[i], scope, catalog, plan.Member("steps", i)));
+  }
+  ASSIGN_OR_RETURN(parts->outputs, LowerOutputs(request, scope, catalog));
+
+  DropDead(graph);
+  if (graph.fuse()) MergeSiblings(graph);
+  Schedule(*parts);
+  return Program(std::move(parts));
+}
+
+}  // namespace warpmill::plan
