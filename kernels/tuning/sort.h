@@ -1,0 +1,63 @@
+// The policy for the sort kernels.
+#pragma once
+
+#include "kernels/tuning/architecture.h"
+
+namespace warpmill::kernels {
+
+struct SortShape {
+  int key_bytes;
+  int payload_bytes;  // 0 for none. With a payload the sort is stable.
+
+  WARPMILL_INLINE constexpr bool stable() const { return payload_bytes > 0; }
+  // Keys and payload take turns in one staging area.
+  WARPMILL_INLINE constexpr int staged_bytes() const { return Max(key_bytes, payload_bytes); }
+};
+
+struct SortPolicy {
+  int threads;       // Of a block that splits or finishes.
+  int split_blocks;  // How many should be resident on a multiprocessor.
+  int split_items;   // A multiple of 4.
+  int finish_blocks;
+  int finish_items;
+  int fill_percent;  // How full the first level aims to make a bucket.
+
+  WARPMILL_INLINE constexpr int TileSize() const { return threads * split_items; }
+  // The most keys that one block can finish.
+  WARPMILL_INLINE constexpr int Capacity() const { return threads * finish_items; }
+  WARPMILL_INLINE constexpr int BucketSize() const { return Capacity() * fill_percent / 100; }
+
+  // Dynamic shared memory.
+  WARPMILL_INLINE constexpr int SplitBytes(SortShape shape) const {
+    return TileSize() * (shape.staged_bytes() + 1) + (shape.stable() ? threads * 32 : 1024) + 3328;
+  }
+  WARPMILL_INLINE constexpr int FinishBytes(SortShape shape) const {
+    return Capacity() * (Max(shape.staged_bytes(), 4) + (shape.stable() ? 4 : 0)) + threads * 32 + 512;
+  }
+};
+
+constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
+  const bool roomy = architecture.shared_bytes > 128 << 10;
+  const bool wide = shape.staged_bytes() == 8;
+  // What 64 registers a thread can hold.
+  SortPolicy policy{.threads = roomy ? 512 : 256,
+                    .split_blocks = 2,
+                    .split_items = wide ? 16 : shape.stable() ? 24 : 32,
+                    .finish_blocks = roomy && !wide && !shape.stable() ? 3 : 2,
+                    .finish_items = 20,
+                    .fill_percent = 80};
+  while (policy.SplitBytes(shape) > architecture.SharedBytesEach(policy.split_blocks)) {
+    policy.split_items -= 4;
+  }
+  while (policy.FinishBytes(shape) > architecture.SharedBytesEach(policy.finish_blocks)) {
+    --policy.finish_items;
+  }
+  return policy;
+}
+
+// How many buckets a block can count in one pass over the keys.
+constexpr int CountedAtOnce(Architecture architecture) {
+  return architecture.SharedBytesEach(1) / 4;
+}
+
+}  // namespace warpmill::kernels
