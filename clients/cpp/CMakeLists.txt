@@ -1,5 +1,9 @@
-add_library(warpmill_client child_process.cc local_daemon.cc)
+add_library(warpmill_client
+  buffer.cc child_process.cc client.cc functions.cc graph.cc host_memory.cc job.cc local_daemon.cc
+  operations.cc plan_writer.cc pool.cc sockets.cc workspace.cc)
 add_library(warpmill::client ALIAS warpmill_client)
 target_include_directories(warpmill_client PUBLIC include)
 target_compile_features(warpmill_client PUBLIC cxx_std_20)
-target_link_libraries(warpmill_client PUBLIC absl::status absl::statusor absl::time PRIVATE warpmill_base)
+target_link_libraries(warpmill_client
+  PUBLIC absl::status absl::statusor absl::time
+  PRIVATE warpmill_base warpmill_service absl::flat_hash_map absl::node_hash_map)

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +20,7 @@
 #include "base/descriptor.h"
 #include "base/status.h"
 #include "clients/cpp/child_process.h"
+#include "clients/cpp/sockets.h"
 
 namespace warpmill {
 namespace {
@@ -58,13 +57,6 @@ absl::StatusOr<std::string> MakeDirectory() {
   std::string path = absl::StrCat(parent, "/warpmill-XXXXXX");
   if (mkdtemp(path.data()) != nullptr) return path;
   return absl::ErrnoToStatus(errno, absl::StrCat("cannot make a directory in ", parent));
-}
-
-bool Accepts(const std::string& directory) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  (directory + "/grpc.sock").copy(address.sun_path, sizeof address.sun_path - 1);
-  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
 }
 
 std::string Describe(ChildProcess::Exit exit) {
@@ -106,7 +98,7 @@ absl::StatusOr<LocalDaemon> LocalDaemon::Start(const LocalDaemonOptions& options
   ASSIGN_OR_RETURN(parts.process, ChildProcess::Start(std::move(arguments), output));
 
   const absl::Time deadline = absl::Now() + options.start_timeout;
-  while (!Accepts(parts.directory)) {
+  while (!internal::Probe(parts.directory).ok()) {
     if (const auto exit = parts.process->WaitFor(absl::Milliseconds(2))) {
       return Failure(absl::StatusCode::kUnavailable, Describe(*exit) + " before it was ready",
                      daemon.Log());

@@ -1,0 +1,103 @@
+#include "clients/cpp/graph.h"
+
+#include <utility>
+
+namespace warpmill {
+namespace internal {
+namespace {
+
+// Deletes in a loop, since a long chain of nodes would overflow the stack.
+void Delete(const Node* node) {
+  thread_local std::vector<const Node*>* backlog = nullptr;
+  if (backlog != nullptr) return backlog->push_back(node);
+  std::vector<const Node*> orphans;
+  backlog = &orphans;
+  delete node;
+  while (!orphans.empty()) {
+    node = orphans.back();
+    orphans.pop_back();
+    delete node;
+  }
+  backlog = nullptr;
+}
+
+std::shared_ptr<const Node> Share(Node node) { return {new Node(std::move(node)), Delete}; }
+
+// Learns a step's operands from a trial of writing it.
+struct OperandList final : Operands {
+  std::string Name(const Array& array) override {
+    found.push_back({array, true});
+    return {};
+  }
+  v1::Expression Expression(const Array& array) override {
+    found.push_back({array, false});
+    return {};
+  }
+
+  std::vector<Node::Operand> found;
+};
+
+}  // namespace
+
+Array Graph::Add(Node::Kind kind, std::vector<Array> arguments) {
+  Node node{std::move(kind)};
+  for (Array& argument : arguments) node.operands.push_back({std::move(argument), false});
+  return {Share(std::move(node)), 0};
+}
+
+std::vector<Array> Graph::AddStep(size_t results, WriteStep write) {
+  v1::Step trial;
+  OperandList operands;
+  write(trial, operands);
+  const auto node = Share({std::move(write), std::move(operands.found)});
+  std::vector<Array> arrays;
+  for (size_t i = 0; i < results; ++i) arrays.push_back({node, static_cast<int>(i)});
+  return arrays;
+}
+
+Resident Graph::AddResident(const v1::Array& array, std::shared_ptr<const Handle> handle) {
+  return Resident(Add(Input{.type = FromWire(array.type()),
+                            .length = static_cast<size_t>(array.length()),
+                            .scalar = array.scalar(),
+                            .handle = std::move(handle)}));
+}
+
+}  // namespace internal
+
+namespace {
+
+using internal::Graph;
+
+Array AddInput(Type type, std::span<const std::byte> bytes, std::shared_ptr<const void> owner,
+               bool scalar) {
+  return Graph::Add(
+      internal::Input{type, bytes.size() / Width(type), scalar, bytes, std::move(owner)});
+}
+
+}  // namespace
+
+Array::Array(const AnyBuffer& buffer)
+    : Array(AddInput(buffer.type(), buffer.bytes(), buffer.owner(), buffer.scalar())) {}
+
+Array::Array(Type type, std::span<const std::byte> elements, std::shared_ptr<const void> owner)
+    : Array(AddInput(type, elements, std::move(owner), false)) {}
+
+Array Array::Scalar(Type type, std::span<const std::byte> element) {
+  const auto copy = std::make_shared<std::vector<std::byte>>(element.begin(), element.end());
+  return AddInput(type, *copy, copy, true);
+}
+
+Array Array::FromLiteral(Literal literal, std::optional<Type> type) {
+  v1::Constant constant;
+  constant.set_type(internal::ToWire(type));
+  if (const auto* value = std::get_if<bool>(&literal)) constant.set_bool_(*value);
+  if (const auto* value = std::get_if<int64_t>(&literal)) constant.set_int_(*value);
+  if (const auto* value = std::get_if<uint64_t>(&literal)) constant.set_uint(*value);
+  if (const auto* value = std::get_if<double>(&literal)) constant.set_float_(*value);
+  return Graph::Add(std::move(constant));
+}
+
+Type Resident::type() const { return Graph::input(*this).type; }
+size_t Resident::size() const { return Graph::input(*this).length; }
+
+}  // namespace warpmill
