@@ -11,23 +11,22 @@ namespace {
 
 namespace folds = kernels::folds;
 
-// Combines `start` and `lift` of each index below `length`, in a fixed order that is not theirs.
+// Combines `lift` of each index below `length`, in a fixed order that is not theirs.
 // Independent lanes let the compiler use vectors without reordering anything itself.
 template <class T, class Lift, class Combine>
-WARPMILL_INLINE T CombineInLanes(T start, int length, Lift lift, Combine combine) {
+WARPMILL_INLINE T CombineInLanes(T identity, int length, Lift lift, Combine combine) {
   constexpr int kLanes = 128 / sizeof(T);
   Stored<T> lanes[kLanes];
-  for (Stored<T>& lane : lanes) lane = start;
+  for (Stored<T>& lane : lanes) lane = identity;
   int i = 0;
   for (; i + kLanes <= length; i += kLanes) {
     // Unrolled first, the lanes would become scalars that the vectoriser may not put back together.
 #pragma GCC unroll 4
     for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = combine(T(lanes[lane]), lift(i + lane));
   }
-  T total = start;
+  T total = identity;
 #pragma GCC unroll 1
   for (const Stored<T>& lane : lanes) total = combine(total, T(lane));
-#pragma GCC novector
   for (; i < length; ++i) total = combine(total, lift(i));
   return total;
 }
