@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@
 #include "base/quota.h"
 #include "server/backend/device.h"
 #include "server/engine/interrupt.h"
+#include "server/engine/job.h"
 #include "server/engine/secrets.h"
 #include "server/engine/station.h"
 #include "server/engine/workspace.h"
@@ -24,8 +26,6 @@
 #include "warpmill/v1/job.pb.h"
 
 namespace warpmill::engine {
-
-class Job;
 
 struct Options {
   // How many jobs and copies run on the device at once.
@@ -94,11 +94,13 @@ class Engine {
   absl::Status Read(Workspace& workspace, uint64_t resident, uint64_t offset,
                     std::span<std::byte> to, Caller caller = {});
 
+  // The size of a range that Read() would accept; by default, all from `offset` on.
+  static absl::StatusOr<uint64_t> Measure(Workspace& workspace, uint64_t resident, uint64_t offset,
+                                          std::optional<uint64_t> size);
+
   Usage usage() const;
 
  private:
-  absl::Status Copy(void* to, const void* from, size_t size, const Interrupt& interrupt);
-
   const size_t max_handles_;
   Station station_;
   memory::Regions regions_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
@@ -47,8 +48,8 @@ class MemoryBudget {
   MemoryBudget(memory::Allocator& allocator, Clock::duration idle_time);
 
   // Waits for its turn, first come first served; the caller must hold no share of a job. Fails with
-  // RESOURCE_EXHAUSTED as soon as it is clear that the end of every job would not make room.
-  absl::StatusOr<Share> Reserve(size_t bytes, const Interrupt& interrupt);
+  // RESOURCE_EXHAUSTED, blaming `field`, once the end of every job would not make room.
+  absl::StatusOr<Share> Reserve(size_t bytes, const Interrupt& interrupt, std::string_view field);
 
  private:
   size_t Free() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {

@@ -5,7 +5,6 @@
 #include <memory>
 #include <span>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
 #include "server/engine/interrupt.h"
@@ -38,9 +37,6 @@ class Resident {
 
   // Waits until the other kind of user has left, first come first served.
   absl::StatusOr<Use> BeginUse(User user, const Interrupt& interrupt);
-
-  // Fails unless the array has `size` bytes from `offset` on.
-  absl::Status CheckRange(uint64_t offset, uint64_t size) const;
 
  private:
   const plan::Type type_;

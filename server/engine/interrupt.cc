@@ -1,0 +1,37 @@
+#include "server/engine/interrupt.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+
+namespace warpmill::engine {
+namespace {
+
+// How often work that is waiting asks whether its caller has gone.
+constexpr std::chrono::milliseconds kPollPeriod(50);
+
+}  // namespace
+
+absl::Status Interrupt::Check() const {
+  if (caller_.deadline != Clock::time_point::max() && Clock::now() >= caller_.deadline) {
+    return absl::DeadlineExceededError("the deadline passed before the work was done");
+  }
+  if (stop_.stop_requested()) {
+    return absl::CancelledError("the job was cancelled, or its workspace closed");
+  }
+  if (caller_.gone && caller_.gone()) return absl::CancelledError("the call was cancelled");
+  return absl::OkStatus();
+}
+
+absl::Status Interrupt::Await(Mutex& mutex, std::condition_variable_any& changed,
+                              absl::FunctionRef<bool()> ready) const {
+  while (!ready()) {
+    RETURN_IF_ERROR(Check());
+    const Clock::time_point until =
+        caller_.gone ? std::min(caller_.deadline, Clock::now() + kPollPeriod) : caller_.deadline;
+    changed.wait_until(mutex, stop_, until, ready);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace warpmill::engine
