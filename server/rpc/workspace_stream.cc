@@ -1,0 +1,125 @@
+#include "server/rpc/workspace_stream.h"
+
+#include <chrono>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "server/rpc/caller.h"
+#include "server/rpc/status.h"
+
+namespace warpmill::rpc {
+
+WorkspaceStream::WorkspaceStream(engine::Engine& engine, engine::Workspace& workspace,
+                                 Traffic& traffic, Workers& workers, Stream& stream)
+    : engine_(engine),
+      workspace_(workspace),
+      traffic_(traffic),
+      workers_(workers),
+      stream_(stream),
+      unanswered_(kMaxUnanswered, "unanswered requests on this stream", "read some replies first") {
+}
+
+void WorkspaceStream::Serve() {
+  Exchange greeting;
+  greeting.reply.set_opened(workspace_.name());
+  Send(greeting);
+  Lead();
+  Lock lock(mutex_);
+  while (busy_workers_ > 0) left_.wait(mutex_);
+}
+
+void WorkspaceStream::Lead() {
+  for (bool leading = true; leading;) {
+    Exchange exchange;
+    if (!stream_.Read(&exchange.request)) return workspace_.Close();
+    exchange.reply.set_tag(exchange.request.tag());
+
+    const absl::StatusOr<Traffic::Pass> pass = traffic_.Enter();
+    if (const absl::Status status = Answer(exchange, pass.status()); !status.ok()) {
+      *exchange.reply.mutable_error() = ToError(status);
+    }
+    leading = !exchange.place.has_value();
+    Send(exchange);
+  }
+}
+
+absl::Status WorkspaceStream::PassLead(Exchange& exchange) {
+  ASSIGN_OR_RETURN(Quota::Ticket place, unanswered_.Take());
+  Lock lock(mutex_);
+  RETURN_IF_ERROR(workers_.Start([this] {
+    Lead();
+    Lock lock(mutex_);
+    if (--busy_workers_ == 0) left_.notify_one();
+  }));
+  ++busy_workers_;
+  exchange.place.emplace(std::move(place));
+  return absl::OkStatus();
+}
+
+void WorkspaceStream::Send(Exchange& exchange) {
+  Lock lock(write_mutex_);
+  // Not earlier, or a client that reads nothing could pile up threads here; not later, or one that
+  // has read its reply could still be refused.
+  exchange.place.reset();
+  stream_.Write(exchange.reply);  // If the stream is broken, the leader hears of it.
+}
+
+// A daemon that is stopping admits no new work, but still lets go of old.
+absl::Status WorkspaceStream::Answer(Exchange& exchange, const absl::Status& admitted) {
+  switch (exchange.request.kind_case()) {
+    case v1::WorkspaceRequest::kRun:
+      return admitted.ok() ? Run(exchange) : admitted;
+    case v1::WorkspaceRequest::kAllocate:
+      return admitted.ok() ? Allocate(exchange) : admitted;
+    case v1::WorkspaceRequest::kRelease:
+      for (const uint64_t handle : exchange.request.release().handles()) workspace_.Release(handle);
+      return absl::OkStatus();
+    case v1::WorkspaceRequest::kCancel:
+      Cancel(exchange);
+      return absl::OkStatus();
+    case v1::WorkspaceRequest::KIND_NOT_SET:
+      break;
+  }
+  return absl::InvalidArgumentError("kind: set one of run, allocate, release and cancel");
+}
+
+absl::Status WorkspaceStream::Run(Exchange& exchange) {
+  const v1::RunRequest& request = exchange.request.run();
+  if (!request.workspace().empty() && request.workspace() != workspace_.name()) {
+    return absl::InvalidArgumentError(
+        "workspace: not the one that this stream opened; leave it out");
+  }
+  const std::chrono::nanoseconds timeout(exchange.request.timeout_nanos());
+  if (timeout.count() < 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("timeout_nanos: ", timeout.count(), " is negative; give 0 for no limit"));
+  }
+  engine::Caller caller;
+  if (timeout.count() > 0) caller.deadline = DeadlineAfter(timeout);
+
+  ASSIGN_OR_RETURN(const std::unique_ptr<engine::Job> job,
+                   engine_.Accept(request, workspace_.shared_from_this(), std::move(caller)));
+  RETURN_IF_ERROR(PassLead(exchange));
+  ASSIGN_OR_RETURN(*exchange.reply.mutable_ran(), job->Run());
+  return absl::OkStatus();
+}
+
+absl::Status WorkspaceStream::Allocate(Exchange& exchange) {
+  const v1::Allocate& request = exchange.request.allocate();
+  RETURN_IF_ERROR(PassLead(exchange));
+  ASSIGN_OR_RETURN(*exchange.reply.mutable_allocated(),
+                   engine_.Allocate(workspace_, request.type(), request.length()));
+  return absl::OkStatus();
+}
+
+void WorkspaceStream::Cancel(Exchange& exchange) {
+  const uint64_t job = exchange.request.cancel().job();
+  if (!workspace_.roster().Cancel(job)) return;
+  // It is never refused. The job is about to end, so at worst the leader waits for that itself.
+  PassLead(exchange).IgnoreError();
+  workspace_.roster().AwaitEnd(job);
+}
+
+}  // namespace warpmill::rpc
