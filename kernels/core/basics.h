@@ -9,6 +9,12 @@
 #define WARPMILL_INLINE [[gnu::always_inline]] inline
 #endif
 
+#ifdef __CUDA_ARCH__
+#define WARPMILL_UNROLL _Pragma("unroll")
+#else
+#define WARPMILL_UNROLL
+#endif
+
 namespace warpmill::kernels {
 
 // The same types as those of <cstdint> on 64-bit Linux.
@@ -21,6 +27,8 @@ using u16 = unsigned short;
 using u32 = unsigned int;
 using u64 = unsigned long;
 static_assert(sizeof(i64) == 8);
+
+inline constexpr int kWarpSize = 32;
 
 template <class A, class B>
 inline constexpr bool kSame = false;
@@ -72,6 +80,20 @@ WARPMILL_INLINE constexpr T CeilDiv(T dividend, T divisor) {
 template <class T>
 WARPMILL_INLINE constexpr T RoundUp(T value, T multiple) {
   return CeilDiv(value, multiple) * multiple;
+}
+
+// The first index below `count` at which `before` is false, or `count`. It stays in range even if
+// the indices are not partitioned.
+template <class Index, class Predicate>
+WARPMILL_INLINE constexpr Index PartitionPoint(Index count, Predicate before) {
+  Index first = 0;
+  while (count > 0) {
+    const Index half = count / 2;
+    const bool go_right = before(first + half);
+    first += go_right ? half + 1 : 0;
+    count = go_right ? count - half - 1 : half;
+  }
+  return first;
 }
 
 // SplitMix64: a bijection that scatters consecutive integers.

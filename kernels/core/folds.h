@@ -10,6 +10,7 @@
 //   kCommutative             whether Combine may take its arguments in either order
 #pragma once
 
+#include "kernels/core/containers.h"
 #include "kernels/core/functions.h"
 
 namespace warpmill::kernels::folds {
@@ -45,6 +46,12 @@ struct Sum : ValueFold<Sum<T>, functions::Add, T, Accumulator<T>> {
   WARPMILL_INLINE static Accumulator<T> Identity() { return Accumulator<T>(-0.0); }
   WARPMILL_INLINE static Accumulator<T> Empty() { return 0; }
 };
+
+// Whether subtraction undoes the fold exactly.
+template <class Fold>
+inline constexpr bool kIsIntegerSum = false;
+template <Integer T>
+inline constexpr bool kIsIntegerSum<Sum<T>> = true;
 
 template <class T>
   requires Integer<T> || Float<T>
@@ -117,5 +124,35 @@ template <Float T>
 using NanArgMin = ArgExtreme<T, false, true>;
 template <Float T>
 using NanArgMax = ArgExtreme<T, true, true>;
+
+// Several folds side by side. The element is a tuple with one part for each.
+template <class... Folds>
+struct Each {
+  using State = Tuple<typename Folds::State...>;
+  static constexpr bool kCommutative = (Folds::kCommutative && ...);
+
+  WARPMILL_INLINE static State Identity() { return MakeTuple(Folds::Identity()...); }
+  WARPMILL_INLINE static State Empty() { return MakeTuple(Folds::Empty()...); }
+  template <class Row>
+  WARPMILL_INLINE static State Lift(const Row& row, i64 index) {
+    return Zip([&]<int k, class Fold>() { return Fold::Lift(Get<k>(row), index); });
+  }
+  WARPMILL_INLINE static State Combine(const State& earlier, const State& later) {
+    return Zip([&]<int k, class Fold>() { return Fold::Combine(Get<k>(earlier), Get<k>(later)); });
+  }
+  WARPMILL_INLINE static State Append(const State& earlier, const State& later) {
+    return Zip([&]<int k, class Fold>() { return Fold::Append(Get<k>(earlier), Get<k>(later)); });
+  }
+
+ private:
+  template <class Part>
+  WARPMILL_INLINE static State Zip(Part part) {
+    State state;
+    StaticFor<sizeof...(Folds)>([&]<int k>(Constant<k>) {
+      Get<k>(state) = part.template operator()<k, Nth<k, Folds...>>();
+    });
+    return state;
+  }
+};
 
 }  // namespace warpmill::kernels::folds

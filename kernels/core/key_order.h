@@ -6,6 +6,10 @@
 
 namespace warpmill::kernels {
 
+// A sort ranks its keys by digits of this size.
+inline constexpr int kDigitBits = 8;
+inline constexpr int kDigits = 1 << kDigitBits;
+
 struct OrderSpec {
   u64 flip;      // The bits to invert: in an integer, to get its code; in a float, to negate it.
   u64 infinity;  // The bits of a float's infinity; 0 for an integer.

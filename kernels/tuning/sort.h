@@ -8,8 +8,12 @@ namespace warpmill::kernels {
 struct SortShape {
   int key_bytes;
   int payload_bytes;  // 0 for none. With a payload the sort is stable.
+  bool float_keys = false;
+  bool indices = false;  // The payload starts as each key's index, and ends as INT64.
 
   WARPMILL_INLINE constexpr bool stable() const { return payload_bytes > 0; }
+  // Narrow keys have a bucket for each value, so no bucket needs sorting.
+  WARPMILL_INLINE constexpr bool narrow() const { return key_bytes <= 2; }
   // Keys and payload take turns in one staging area.
   WARPMILL_INLINE constexpr int staged_bytes() const { return Max(key_bytes, payload_bytes); }
 };
@@ -19,7 +23,8 @@ struct SortPolicy {
   int split_blocks;  // How many should be resident on a multiprocessor.
   int split_items;   // A multiple of 4.
   int finish_blocks;
-  int finish_items;
+  int finish_items;  // Even.
+  int finish_bins;   // For each thread; a multiple of 4.
   int fill_percent;  // How full the first level aims to make a bucket.
 
   WARPMILL_INLINE constexpr int TileSize() const { return threads * split_items; }
@@ -32,7 +37,8 @@ struct SortPolicy {
     return TileSize() * (shape.staged_bytes() + 1) + (shape.stable() ? threads * 32 : 1024) + 3328;
   }
   WARPMILL_INLINE constexpr int FinishBytes(SortShape shape) const {
-    return Capacity() * (Max(shape.staged_bytes(), 4) + (shape.stable() ? 4 : 0)) + threads * 32 + 512;
+    const int code_bytes = shape.stable() ? 8 : Max(shape.key_bytes, 4);
+    return Capacity() * code_bytes + threads * finish_bins * 4 + 128;
   }
 };
 
@@ -42,15 +48,18 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
   // What 64 registers a thread can hold.
   SortPolicy policy{.threads = roomy ? 512 : 256,
                     .split_blocks = 2,
-                    .split_items = wide ? 16 : shape.stable() ? 24 : 32,
+                    .split_items = wide             ? 16
+                                   : shape.stable() ? 24
+                                                    : 32,
                     .finish_blocks = roomy && !wide && !shape.stable() ? 3 : 2,
                     .finish_items = 20,
+                    .finish_bins = 12,
                     .fill_percent = 80};
   while (policy.SplitBytes(shape) > architecture.SharedBytesEach(policy.split_blocks)) {
     policy.split_items -= 4;
   }
   while (policy.FinishBytes(shape) > architecture.SharedBytesEach(policy.finish_blocks)) {
-    --policy.finish_items;
+    policy.finish_items -= 2;
   }
   return policy;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/base/optimization.h"
+#include "base/compare.h"
 #include "kernels/core/functions.h"
 #include "server/plan/type.h"
 
@@ -60,11 +61,7 @@ struct Node {
   int slot = kNone;
   std::array<int, 3> arguments = {kNone, kNone, kNone};  // a, b and c: earlier nodes.
 
-  bool operator==(const Node&) const = default;
-  template <class H>
-  friend H AbslHashValue(H hash, const Node& n) {
-    return H::combine(std::move(hash), n.kind, n.type, n.function, n.slot, n.arguments);
-  }
+  WARPMILL_COMPARE_BY(Node, kind, type, function, slot, arguments);
 };
 
 // The shape of a calculation, without its addresses and constants. Every node is evaluated at every
@@ -82,11 +79,7 @@ struct Formula {
 
   Type result_type(size_t result) const { return nodes[results[result]].type; }
 
-  bool operator==(const Formula&) const = default;
-  template <class H>
-  friend H AbslHashValue(H hash, const Formula& f) {
-    return H::combine(std::move(hash), f.nodes, f.results);
-  }
+  WARPMILL_COMPARE_BY(Formula, nodes, results);
 };
 
 }  // namespace warpmill::plan

@@ -34,7 +34,7 @@ struct Fold {
   // Whether the result is a Found, which takes two outputs: the index, and then the element.
   bool finds() const { return kind >= Kind::kArgMin; }
 
-  bool operator==(const Fold&) const = default;
+  WARPMILL_COMPARE_BY(Fold, kind, type);
 };
 
 // Calls `visit.template operator()<F>()` with the type that `fold` stands for.
@@ -59,15 +59,21 @@ decltype(auto) VisitFold(Fold fold, Visitor&& visit) {
 // outputs[0][i] = arrays[0][i], where either may be in any memory. It has no formula.
 struct Copy {
   Type type;
+
+  WARPMILL_COMPARE_BY(Copy, type);
 };
 
 // outputs[k][i] = result k at i.
-struct Map {};
+struct Map {
+  WARPMILL_COMPARE_BY(Map);
+};
 
 // Folds result k with folds[k], starting from Empty(), into the next one or two outputs. The folds
 // are commutative.
 struct Reduce {
   std::vector<Fold> folds;
+
+  WARPMILL_COMPARE_BY(Reduce, folds);
 };
 
 // outputs[0][i] = the fold of result 0 up to i. The fold does not find. It starts from *initial, an
@@ -76,12 +82,16 @@ struct Scan {
   Fold fold;
   bool exclusive = false;
   bool reverse = false;
+
+  WARPMILL_COMPARE_BY(Scan, fold, exclusive, reverse);
 };
 
 // The last result is a BOOL. Where it is true, each other result goes to the next place of its
 // output; *count gets how many did. The outputs have room for `length` elements, and are not
 // written past the count.
-struct Select {};
+struct Select {
+  WARPMILL_COMPARE_BY(Select);
+};
 
 // Sorts arrays[0] into outputs[0]. It has no formula. Every array is on the device, and an output
 // is either apart from all inputs or exactly its own input.
@@ -95,6 +105,8 @@ struct Sort {
   bool descending = false;
   Payload payload = Payload::kNone;
   Type value{};  // For kValues.
+
+  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value);
 };
 
 using Primitive = std::variant<Copy, Map, Reduce, Scan, Select, Sort>;
@@ -111,6 +123,8 @@ inline bool HasFormula(const Primitive& primitive) {
 struct Operation {
   Primitive primitive;
   Formula formula;
+
+  WARPMILL_COMPARE_BY(Operation, primitive, formula);
 };
 
 // What one launch of an operation works on. Arrays and outputs are aligned to their elements and no

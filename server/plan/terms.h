@@ -42,12 +42,7 @@ struct Term {
   }
   int buffer() const { return static_cast<int>(payload); }
 
-  bool operator==(const Term&) const = default;
-  template <class H>
-  friend H AbslHashValue(H hash, const Term& t) {
-    return H::combine(std::move(hash), t.kind, t.type, t.function, t.is_signal, t.payload,
-                      t.arguments);
-  }
+  WARPMILL_COMPARE_BY(Term, kind, type, function, is_signal, payload, arguments);
 };
 
 // What a failed check says. On the host, $0 and $1 stand for the values of `quoted`.

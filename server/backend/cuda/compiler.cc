@@ -21,6 +21,7 @@ namespace {
 std::vector<std::string> NvrtcOptions(int architecture) {
   return {
       "--std=c++20",         absl::StrCat("--gpu-architecture=sm_", architecture),
+      "-default-device",      // A generic lambda does not take on the space of its function.
       "--fmad=false",         // Every product is rounded, as on the CPU.
       "--no-source-include",  // Only the embedded headers, which the cache's keys cover.
       "--no-cache",           // NVRTC's own cache would start the driver, and write under $HOME.

@@ -1,0 +1,93 @@
+// The arguments of the one-pass kernels, shared by the host and the device.
+#pragma once
+
+#include "kernels/core/types.h"
+
+namespace warpmill::kernels {
+
+// What a generated expression reads besides its index.
+struct FormulaArgs {
+  static constexpr int kMaxArrays = 32;
+  static constexpr int kMaxConstants = 128;
+  static constexpr int kMaxSignals = 32;
+
+  const void* arrays[kMaxArrays];
+  u64 constants[kMaxConstants];
+  i64* signals[kMaxSignals];
+
+  template <class T>
+  WARPMILL_INLINE const T* Column(int slot) const {
+    return static_cast<const T*>(arrays[slot]);
+  }
+  template <class T>
+  WARPMILL_INLINE T Word(int slot) const {
+    return BitCast<T>(BitsOf<T>(constants[slot]));
+  }
+  template <class T>
+  WARPMILL_INLINE T Gather(int slot, i64 index, i64 bound) const {
+    return u64(index) < u64(bound) ? Column<T>(slot)[index] : T{};
+  }
+  template <class T>
+  WARPMILL_INLINE T Check(int slot, T value, bool condition) const {
+    if (!condition) *signals[slot] = 1;
+    return value;
+  }
+};
+
+struct OutputList {
+  static constexpr int kMaxOutputs = 18;
+  void* arrays[kMaxOutputs];
+
+  template <class T>
+  WARPMILL_INLINE T* As(int slot) const {
+    return static_cast<T*>(arrays[slot]);
+  }
+};
+
+// The memory of a TilePrefix: zeros, unless there is just one tile.
+struct TileTree {
+  static constexpr int kLevels = 5;
+  static constexpr int kLevelBits = 5;
+  static constexpr i64 kMaxTiles = i64{1} << (kLevels * kLevelBits);
+
+  u64* words;
+
+  // The first word counts the tiles that have started; the nodes start a cache line later.
+  static constexpr int kFirstNode = 16;
+  WARPMILL_INLINE static constexpr i64 Nodes(i64 tiles, int level) {
+    return (tiles >> (level * kLevelBits)) + 1;
+  }
+  WARPMILL_INLINE static constexpr i64 Bytes(i64 tiles, int state_bytes) {
+    i64 nodes = 0;
+    for (int level = 0; level < kLevels; ++level) nodes += Nodes(tiles, level);
+    return (kFirstNode + nodes * CeilDiv(state_bytes, 4)) * i64{sizeof(u64)};
+  }
+};
+
+struct MapArgs {
+  i64 length;
+  OutputList outputs;
+};
+
+struct ReduceArgs {
+  i64 length;
+  OutputList outputs;
+  void* partials;  // A state for each block.
+  u32* ticket;     // Zero before and after.
+};
+
+struct ScanArgs {
+  i64 length;
+  void* output;
+  const void* initial;  // May be null.
+  TileTree tree;
+};
+
+struct SelectArgs {
+  i64 length;
+  OutputList outputs;
+  i64* count;
+  TileTree tree;
+};
+
+}  // namespace warpmill::kernels

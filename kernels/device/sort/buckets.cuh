@@ -1,0 +1,105 @@
+// The first level: counting the buckets, placing them, and the digits that split keys into them.
+#pragma once
+
+#include "kernels/block/layout.cuh"
+#include "kernels/block/scan.cuh"
+#include "kernels/device/sort/curve.cuh"
+#include "kernels/device/sort/work.cuh"
+#include "kernels/warp/load.cuh"
+
+namespace warpmill::kernels {
+
+// The blocks of a row of the grid share the keys, and count one window of the buckets on chip.
+template <SortShape kShape>
+WARPMILL_DEVICE void SortCountBuckets(const SortArgs& args) {
+  using Key = typename SortTypes<kShape>::Key;
+  constexpr int kItems = 16 / sizeof(Key);
+  constexpr int kLines = 4;
+  constexpr int kWarpKeys = kWarpSize * kItems * kLines;
+  constexpr int kWarps = kSortCountThreads / kWarpSize;
+  u32* counts = DynamicShared<u32>();
+  const u32 first_bucket = blockIdx.y * args.window;
+  for (u32 i = threadIdx.x; i < args.window; i += kSortCountThreads) counts[i] = 0;
+  __syncthreads();
+
+  const BucketOf<kShape> bucket_of(args);
+  const auto source = MakeSource(static_cast<const Key*>(args.from.keys));
+  for (i64 first = (i64{blockIdx.x} * kWarps + Warp()) * kWarpKeys; first < args.length;
+       first += i64{gridDim.x} * kWarps * kWarpKeys) {
+    WarpLoad<kItems, kLines, kLines>(source, first, args.length,
+                                     [&](int /*offset*/, const auto& rows, int valid) {
+#pragma unroll
+                                       for (int i = 0; i < kItems; ++i) {
+                                         const u32 slot = bucket_of(rows[i].first) - first_bucket;
+                                         if (i < valid && slot < args.window)
+                                           atomicAdd(&counts[slot], 1);
+                                       }
+                                     });
+  }
+  __syncthreads();
+  for (u32 i = threadIdx.x; i < args.window; i += kSortCountThreads) {
+    if (counts[i] != 0) AtomicAdd(&args.tables.counts[first_bucket + i], counts[i]);
+  }
+}
+
+// A block for each coarse digit finds where its buckets start, and lists the work that they make.
+template <SortShape kShape>
+WARPMILL_DEVICE void SortPlaceBuckets(const SortArgs& args) {
+  using Sum = folds::Sum<i64>;
+  __shared__ BlockReduce<Sum, kSortPlaceThreads>::Storage earlier_storage;
+  __shared__ BlockScan<Sum, kSortPlaceThreads>::Storage own_storage;
+  const SortTables& tables = args.tables;
+  const u32 digits = 1U << args.fine_bits;
+  const u32 first_bucket = blockIdx.x * digits;
+  const u32 bucket = first_bucket + threadIdx.x;
+
+  const u64 count = threadIdx.x < digits ? tables.counts[bucket] : 0;
+  u64 earlier = 0;
+#pragma unroll 8
+  for (u32 i = threadIdx.x; i < first_bucket; i += kSortPlaceThreads) earlier += tables.counts[i];
+  const u64 begin = BlockReduce<Sum, kSortPlaceThreads>::Reduce(earlier, earlier_storage);
+  const BlockScan<Sum, kSortPlaceThreads> sums(count, own_storage);
+  const SortRange own{i64(begin + sums.Exclusive()), i64(count)};
+  const SortRange all{i64(begin), i64(sums.Total())};
+  if constexpr (kShape.narrow()) ListSettled(tables, own, bucket);
+  else ListUnsorted(args, own);
+  if constexpr (kShape.narrow() && !kShape.stable()) return;
+
+  if (threadIdx.x < digits) tables.cursors[bucket] = own.begin;
+  if (threadIdx.x == 0) tables.coarse_cursors[blockIdx.x * SortTables::kCoarseStride] = begin;
+  // A spare slot for each block lets it find its tiles without knowing the other blocks' sizes.
+  const i64 first_tile = all.begin / args.tile_size + blockIdx.x;
+  const i64 end_tile = (all.begin + all.count) / args.tile_size + blockIdx.x + 1;
+  ListTiles(tables.tiles + first_tile, end_tile - first_tile, all, args.tile_size, first_bucket,
+            digits);
+  if (blockIdx.x == 0 && gridDim.x > 1) {
+    ListTiles(tables.coarse_tiles, CeilDiv<i64>(args.length, args.tile_size), {0, args.length},
+              args.tile_size, 0, gridDim.x);
+  }
+}
+
+// The digits of a split on the first level: the high or the low bits of the buckets.
+template <SortShape kShape>
+class BucketDigits {
+ public:
+  using Key = typename SortTypes<kShape>::Key;
+
+  WARPMILL_DEVICE BucketDigits(const SortArgs& args, const SortTile& tile)
+      : bucket_of_(args), shift_(args.coarse ? args.fine_bits : 0), first_(tile.first_digit) {}
+
+  WARPMILL_DEVICE Array<u32, 4> operator()(const Array<Key, 4>& keys) const {
+    Array<u32, 4> digits;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) digits[i] = (bucket_of_(keys[i]) >> shift_) - first_;
+    return digits;
+  }
+
+  WARPMILL_DEVICE static constexpr bool Moves(u32 /*digit*/) { return true; }
+
+ private:
+  BucketOf<kShape> bucket_of_;
+  u32 shift_;
+  u32 first_;
+};
+
+}  // namespace warpmill::kernels

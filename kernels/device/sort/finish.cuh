@@ -1,0 +1,125 @@
+// The kernels that write the sort's output.
+#pragma once
+
+#include "kernels/block/argsort.cuh"
+#include "kernels/block/load.cuh"
+#include "kernels/block/sort.cuh"
+#include "kernels/block/store.cuh"
+#include "kernels/device/sort/payload.cuh"
+#include "kernels/warp/store.cuh"
+
+namespace warpmill::kernels {
+
+// Sorts a range that fits a block. It may be its own destination.
+template <SortShape kShape, SortPolicy kPolicy>
+class FinishKernel {
+  using Types = SortTypes<kShape>;
+  using Key = typename Types::Key;
+  using Code = UnsignedOfWidth<Max(kShape.key_bytes, 4)>;
+  static constexpr int kThreads = kPolicy.threads;
+  static constexpr int kItems = kPolicy.finish_items;
+  using Sorter = Conditional<kShape.stable(), BlockArgsort<kThreads, kItems, kPolicy.finish_bins>,
+                             BlockSort<Code, kThreads, kItems, kPolicy.finish_bins>>;
+  using Layout = typename Sorter::Layout;
+  using Storage = typename Sorter::Storage;
+  static_assert(sizeof(Storage) <= kPolicy.FinishBytes(kShape));
+
+ public:
+  WARPMILL_DEVICE static void Run(const SortArgs& args, SortRange range) {
+    Storage& storage = *DynamicShared<Storage>();
+    const typename Types::Order order(args.order);
+    const Key* from = static_cast<const Key*>(args.from.keys) + range.begin;
+    Key* to = static_cast<Key*>(args.to.keys) + range.begin;
+    const int count = int(range.count);
+
+    constexpr Reuse kReuse = kShape.stable() ? Reuse::kYes : Reuse::kNo;
+    // Items past the end repeat the first key, so as not to widen the range.
+    const Array<Key, kItems> keys = BlockLoad<Layout, kReuse>(from, count, *from);
+    Array<Code, kItems> codes;
+#pragma unroll
+    for (int j = 0; j < kItems; ++j) codes[j] = Types::Code(order, keys[j]);
+
+    if constexpr (kShape.stable()) {
+      PrefetchPayload(args.from, range);
+      const Array<u32, kItems> origins =
+          Sorter::Sort(storage, codes, count, [=](int i) { return Types::Code(order, from[i]); });
+      Permute(storage, BlockLoad<Layout, Reuse::kNo>(from, count), origins, count, to);
+      Permute(storage, LoadPayload<kShape, Layout>(args.from, range.begin, count), origins, count,
+              static_cast<typename Types::FinalValue*>(args.to.values) + range.begin);
+    } else {
+      Sorter::Clear(storage);
+      Sorter::Sort(storage, codes, count, BlockRange<kThreads>(codes));
+      const Code* sorted = storage.codes + Layout::First();
+      BlockStore<Layout>(to, count,
+                         [&](int j) { return order.Decode(Key(sorted[j * Layout::kStride])); });
+    }
+  }
+
+ private:
+  WARPMILL_DEVICE static void PrefetchPayload(SortSide side, SortRange range) {
+    if (side.values == nullptr) return;
+    const auto* values = static_cast<const typename Types::Value*>(side.values) + range.begin;
+    constexpr int kPerLine = 128 / kShape.payload_bytes;
+    for (u32 i = threadIdx.x * kPerLine; i < range.count; i += kThreads * kPerLine) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(values + i));
+    }
+  }
+
+  // Reorders the items through shared memory, so that both reading and writing are coalesced.
+  template <class T, class Final>
+  WARPMILL_DEVICE static void Permute(Storage& storage, const Array<T, kItems>& items,
+                                      const Array<u32, kItems>& origins, int count, Final* to) {
+    T* staged = reinterpret_cast<T*>(storage.codes);
+    __syncthreads();
+    BlockStore<Layout>(staged, Layout::kItems * kThreads, [&](int j) { return items[j]; });
+    __syncthreads();
+    BlockStore<Layout>(to, count, [&](int j) { return staged[origins[j]]; });
+  }
+};
+
+// At least a block for each listed range. It also hands the level's tally to the host.
+template <SortShape kShape, SortPolicy kPolicy>
+WARPMILL_DEVICE void SortFinish(const SortArgs& args) {
+  SortRange range{0, args.length};
+  if (args.tables.finishes != nullptr) {
+    if (blockIdx.x == 0 && threadIdx.x == 0) *args.report = *args.tables.tally;
+    range = args.tables.finishes[blockIdx.x];
+    if (blockIdx.x >= args.tables.tally->finishes) return;
+  }
+  FinishKernel<kShape, kPolicy>::Run(args, range);
+}
+
+// Writes the settled runs, a chunk to a warp at a time. Keys alone are made from their code.
+template <SortShape kShape>
+WARPMILL_DEVICE void SortSettle(const SortArgs& args) {
+  using Types = SortTypes<kShape>;
+  using Key = typename Types::Key;
+  using FinalValue = typename Types::FinalValue;
+  constexpr int kWarps = kSortSettleThreads / kWarpSize;
+  const SettledRun* runs = args.tables.settled;
+  const u64 tally = args.tables.tally->settled;
+
+  for (u32 chunk = blockIdx.x * kWarps + Warp(); chunk < u32(tally); chunk += gridDim.x * kWarps) {
+    const SettledRun run =
+        runs[PartitionPoint(i64(tally >> 32), [&](i64 i) { return runs[i].first_chunk <= chunk; }) -
+             1];
+    const i64 offset = i64(chunk - run.first_chunk) * SettledRun::kChunk;
+    const i64 begin = run.range.begin + offset;
+    const int count = int(Min<i64>(run.range.count - offset, SettledRun::kChunk));
+    Key* keys = static_cast<Key*>(args.to.keys) + begin;
+
+    if constexpr (!kShape.stable()) {
+      WarpFill(keys, typename Types::Order(args.order).Decode(Key(run.code)), count);
+    } else {
+      if (args.from.keys != args.to.keys) {
+        WarpCopy(keys, static_cast<const Key*>(args.from.keys) + begin, count);
+      }
+      if (args.from.values != args.to.values) {
+        WarpCopy(static_cast<FinalValue*>(args.to.values) + begin,
+                 static_cast<const typename Types::Value*>(args.from.values) + begin, count);
+      }
+    }
+  }
+}
+
+}  // namespace warpmill::kernels

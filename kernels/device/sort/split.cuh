@@ -1,0 +1,131 @@
+#pragma once
+
+#include "kernels/block/load.cuh"
+#include "kernels/block/rank.cuh"
+#include "kernels/device/sort/claims.cuh"
+#include "kernels/device/sort/payload.cuh"
+
+namespace warpmill::kernels {
+
+// Moves a tile's keys to their digits' ranges. They pass through shared memory in the order of
+// their digits, so that neighbouring threads write neighbouring keys. `Digits` is BucketDigits or
+// SplitterDigits.
+template <SortShape kShape, SortPolicy kPolicy, class Digits>
+class SplitKernel {
+  using Key = typename SortTypes<kShape>::Key;
+  using Value = typename SortTypes<kShape>::Value;
+  static constexpr bool kStable = kShape.stable();
+  static constexpr int kItems = kPolicy.split_items;
+  static constexpr int kTile = kPolicy.TileSize();
+  using Layout = WarpStriped<kItems>;
+  using Rank = BlockRank<kPolicy.threads, kStable>;
+  using Claim = Conditional<kStable, OrderedClaim, UnorderedClaim>;
+
+  struct Storage {
+    union {
+      Key keys[kTile];
+      Value values[kTile];
+    };
+    u8 digits[kTile];
+    i64 shifts[kDigits];  // From a staged item's place to its place in the output.
+    typename Rank::Storage rank;
+  };
+  static_assert(sizeof(Storage) <= kPolicy.SplitBytes(kShape));
+
+ public:
+  WARPMILL_DEVICE static void Run(const SortArgs& args) {
+    const u32 index = Claim::TakeTile(args);
+    const SortTile tile = (args.coarse ? args.tables.coarse_tiles : args.tables.tiles)[index];
+    if (tile.count == kTile) Split<true>(args, tile, index);
+    else if (tile.count > 0) Split<false>(args, tile, index);
+  }
+
+ private:
+  template <bool kFull>
+  WARPMILL_DEVICE static void Split(const SortArgs& args, const SortTile& tile, u32 index) {
+    Storage& storage = *DynamicShared<Storage>();
+    __builtin_assume(threadIdx.x < kPolicy.threads);
+
+    const int count = kFull ? kTile : int(tile.count);
+    const Key* from = static_cast<const Key*>(args.from.keys) + tile.begin;
+    const auto keys = BlockLoad<Layout, Reuse::kNo>(from, count);
+    const Digits digits_of(args, tile);
+    Rank rank(storage.rank);
+
+    const auto moves = [&](int j, u32 digit) {
+      return (kFull || j * Layout::kStride < count - Layout::First()) && Digits::Moves(digit);
+    };
+    Array<Vector<u8, 4>, kItems / 4> digits;
+#pragma unroll
+    for (int j = 0; j < kItems; j += 4) {
+      const Array<u32, 4> four = digits_of({keys[j], keys[j + 1], keys[j + 2], keys[j + 3]});
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (moves(j + i, four[i])) rank.Count(four[i]);
+      }
+      digits[j / 4] = Vector<u8, 4>::Of([&](int i) { return u8(four[i]); });
+      KeepPacked(digits[j / 4]);
+    }
+
+    Claim claim(args, tile, index);
+    const bool owns_digit = threadIdx.x < tile.digits;
+    const auto run = rank.Scan([&](u32 size) {
+      if (owns_digit) claim.Announce(size);
+    });
+
+    Array<Vector<u16, 4>, kItems / 4> places;
+#pragma unroll
+    for (int j = 0; j < kItems; j += 4) {
+      const Vector<u8, 4> four = digits[j / 4];
+      Array<u32, 4> taken;
+#pragma unroll
+      for (int i = 0; i < 4; ++i) taken[i] = rank.Take(four[i], moves(j + i, four[i]));
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (!moves(j + i, four[i])) continue;
+        storage.keys[taken[i]] = keys[j + i];
+        storage.digits[taken[i]] = four[i];
+      }
+      places[j / 4] = Vector<u16, 4>::Of([&](int i) { return u16(taken[i]); });
+      if constexpr (kStable) KeepPacked(places[j / 4]);
+    }
+    // The payload is on its way while the keys leave.
+    Array<Value, kItems> values;
+    if constexpr (kStable) values = LoadPayload<kShape, Layout>(args.from, tile.begin, count);
+    if (owns_digit) storage.shifts[threadIdx.x] = i64(claim.Begin(run.size)) - run.start;
+    __syncthreads();
+
+    const int staged = Digits::Moves(1) ? count : int(run.total);
+    WriteOut(storage, storage.keys, staged, static_cast<Key*>(args.to.keys));
+    if constexpr (kStable) {
+      __syncthreads();
+      ForEachItem<Layout>(count, [&](int j) { storage.values[places[j / 4][j % 4]] = values[j]; });
+      __syncthreads();
+      WriteOut(storage, storage.values, staged, static_cast<Value*>(args.to.values));
+    }
+  }
+
+  // Left alone, the compiler would hold each element in a register of its own across the barriers.
+  template <class T, int kSize>
+  WARPMILL_DEVICE static void KeepPacked(Vector<T, kSize>& vector) {
+#pragma unroll
+    for (u32& word : vector.words) asm volatile("" : "+r"(word));
+  }
+
+  template <class T>
+  WARPMILL_DEVICE static void WriteOut(const Storage& storage, const T* staged, int count, T* to) {
+    T* own = to + threadIdx.x;
+    ForEachItem<BlockStriped<kPolicy.threads, kItems>>(count, [&](int j) {
+      const u32 i = threadIdx.x + j * kPolicy.threads;
+      (own + storage.shifts[storage.digits[i]])[j * kPolicy.threads] = staged[i];
+    });
+  }
+};
+
+// A block for each tile.
+template <SortShape kShape, SortPolicy kPolicy, template <SortShape> class Digits>
+WARPMILL_DEVICE void SortSplit(const SortArgs& args) {
+  SplitKernel<kShape, kPolicy, Digits<kShape>>::Run(args);
+}
+
+}  // namespace warpmill::kernels

@@ -1,0 +1,50 @@
+#include "server/backend/cuda/kernel.h"
+
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+
+namespace warpmill::backend::cuda {
+
+Kernel::~Kernel() {
+  if (module_ != nullptr) context_->cuModuleUnload(module_);
+}
+
+absl::StatusOr<bool> Kernel::Load() {
+  const Lock lock(mutex_);
+  if (loaded()) return false;
+  bool compiled = false;
+  if (module_ == nullptr) {
+    ASSIGN_OR_RETURN(const Compiler::Binary binary, compiler_.Compile(spec_.source));
+    compiled = !binary.from_cache;
+    CUmodule module = nullptr;
+    RETURN_IF_ERROR(context_.Check(context_->cuModuleLoadData(&module, binary.cubin.data()),
+                                   "loading a kernel"));
+    module_ = module;
+  }
+  CUfunction function = nullptr;
+  RETURN_IF_ERROR(context_.Check(
+      context_->cuModuleGetFunction(&function, module_, spec_.name.c_str()), "finding a kernel"));
+  RETURN_IF_ERROR(context_.Check(
+      context_->cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                   spec_.shared_bytes),
+      absl::StrCat("giving ", spec_.name, " ", spec_.shared_bytes, " bytes of shared memory")));
+  function_.store(function, std::memory_order_release);
+  return compiled;
+}
+
+absl::Status Kernel::Launch(CUstream stream, Grid grid, const void** args) {
+  if (grid.x == 0) return absl::OkStatus();
+  if (grid.x > std::numeric_limits<int>::max()) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the array is too long: ", spec_.name, " would need ", grid.x, " blocks"));
+  }
+  if (!loaded()) RETURN_IF_ERROR(Load().status());
+  return context_.Check(
+      context_->cuLaunchKernel(function_, grid.x, grid.y, 1, spec_.threads, 1, 1,
+                               spec_.shared_bytes, stream, const_cast<void**>(args), nullptr),
+      "launching a kernel");
+}
+
+}  // namespace warpmill::backend::cuda

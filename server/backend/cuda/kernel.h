@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "base/mutex.h"
+#include "server/backend/cuda/compiler.h"
+#include "server/backend/cuda/driver.h"
+#include "server/backend/cuda/routines/routine.h"
+
+namespace warpmill::backend::cuda {
+
+// A kernel that is compiled and loaded when first needed. Thread-safe. No launch of it may be
+// pending when it goes.
+class Kernel {
+ public:
+  Kernel(const Context& context, const Compiler& compiler, KernelSpec spec)
+      : context_(context), compiler_(compiler), spec_(std::move(spec)) {}
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  ~Kernel();
+
+  bool loaded() const { return function_.load(std::memory_order_acquire) != nullptr; }
+
+  // Returns whether this call had to compile. Concurrent calls wait for one of them.
+  absl::StatusOr<bool> Load() ABSL_LOCKS_EXCLUDED(mutex_);
+
+  // An empty grid does nothing.
+  absl::Status Launch(CUstream stream, Grid grid, const void** args);
+
+ private:
+  const Context& context_;
+  const Compiler& compiler_;
+  const KernelSpec spec_;
+
+  Mutex mutex_;
+  CUmodule module_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  std::atomic<CUfunction> function_ = nullptr;
+};
+
+}  // namespace warpmill::backend::cuda

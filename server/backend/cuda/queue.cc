@@ -1,0 +1,94 @@
+#include "server/backend/cuda/queue.h"
+
+#include <utility>
+#include <vector>
+
+#include "base/status.h"
+#include "server/plan/program.h"
+
+namespace warpmill::backend::cuda {
+namespace {
+
+class StreamQueue final : public Queue, private Launcher {
+ public:
+  StreamQueue(const Context& context, RoutineCache& routines)
+      : context_(context), routines_(routines) {}
+
+  ~StreamQueue() override {
+    if (stream_ == nullptr) return;
+    Wait().IgnoreError();
+    context_->cuMemFree(ticket_);
+    context_->cuMemFreeHost(host_);
+    context_->cuStreamDestroy(stream_);
+  }
+
+  absl::Status Start() {
+    RETURN_IF_ERROR(context_.Check(context_->cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING),
+                                   "creating a stream"));
+    void* host = nullptr;
+    RETURN_IF_ERROR(context_.Check(
+        context_->cuMemHostAlloc(&host, sizeof(HostWords), CU_MEMHOSTALLOC_DEVICEMAP),
+        "allocating a stream's signals"));
+    host_ = new (host) HostWords{};
+    RETURN_IF_ERROR(context_.Check(context_->cuMemAlloc(&ticket_, sizeof(uint32_t)),
+                                   "allocating a stream's ticket"));
+    return Zero(ticket(), sizeof(uint32_t));
+  }
+
+  std::span<int64_t> signals() override { return host_->signals; }
+
+  absl::Status Copy(void* to, const void* from, size_t size) override {
+    if (size == 0) return absl::OkStatus();
+    return context_.Check(
+        context_->cuMemcpyAsync(DevicePointer(to), DevicePointer(from), size, stream_), "copying");
+  }
+
+  absl::Status Zero(void* device_memory, size_t size) override {
+    if (size == 0) return absl::OkStatus();
+    return context_.Check(context_->cuMemsetD8Async(DevicePointer(device_memory), 0, size, stream_),
+                          "clearing memory");
+  }
+
+  absl::Status Launch(const plan::Operation& operation, const plan::Operands& operands) override {
+    pending_.push_back(routines_.Find(operation));
+    return pending_.back()->routine->Run(operands, *this);
+  }
+
+  absl::Status Wait() override {
+    const CUresult result = context_->cuStreamSynchronize(stream_);
+    // The last routine may be the one that is waiting, with more to launch.
+    if (pending_.size() > 1) pending_.erase(pending_.begin(), pending_.end() - 1);
+    return context_.Check(result, "running a job");
+  }
+
+ private:
+  struct HostWords {
+    int64_t signals[plan::Program::kMaxSignals];
+    alignas(std::max_align_t) std::byte mailbox[kMailboxBytes];
+  };
+
+  uint32_t* ticket() override { return reinterpret_cast<uint32_t*>(ticket_); }
+  void* mailbox() override { return host_->mailbox; }
+
+  absl::Status LaunchKernel(int index, Grid grid, const void** args) override {
+    return pending_.back()->kernels[index]->Launch(stream_, grid, args);
+  }
+
+  const Context& context_;
+  RoutineCache& routines_;
+  CUstream stream_ = nullptr;
+  HostWords* host_ = nullptr;
+  CUdeviceptr ticket_ = 0;
+  // The routines whose kernels may be running, and so must stay loaded.
+  std::vector<std::shared_ptr<const RoutineCache::Entry>> pending_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Queue>> MakeQueue(const Context& context, RoutineCache& routines) {
+  auto queue = std::make_unique<StreamQueue>(context, routines);
+  RETURN_IF_ERROR(queue->Start());
+  return queue;
+}
+
+}  // namespace warpmill::backend::cuda

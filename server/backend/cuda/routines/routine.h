@@ -1,0 +1,106 @@
+// The host's side of a primitive: which kernels it needs, and how to launch them. Making a routine
+// needs no GPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "server/backend/cuda/routines/target.h"
+#include "server/memory/allocator.h"
+#include "server/plan/operation.h"
+
+namespace warpmill::backend::cuda {
+
+struct KernelSpec {
+  std::string name;
+  std::string source;
+  int threads;
+  int shared_bytes = 0;  // Dynamic.
+  bool rare = false;     // Compiled when it is first launched, and not ahead.
+};
+
+// One of a routine's kernels, and the types of its parameters.
+template <class... Args>
+struct KernelId {
+  int index = -1;
+};
+
+struct Grid {
+  int64_t x;
+  int y = 1;
+};
+
+// A stream, as a running routine sees it.
+class Launcher {
+ public:
+  static constexpr size_t kMailboxBytes = 256;
+
+  template <class... Args>
+  absl::Status Launch(KernelId<Args...> kernel, Grid grid,
+                      const std::type_identity_t<Args>&... args) {
+    const void* pointers[] = {&args...};
+    return LaunchKernel(kernel.index, grid, pointers);
+  }
+
+  virtual absl::Status Zero(void* device_memory, size_t size) = 0;
+  virtual absl::Status Wait() = 0;
+
+  // A word of device memory that is zero between launches.
+  virtual uint32_t* ticket() = 0;
+  // Host memory that kernels can write.
+  virtual void* mailbox() = 0;
+
+ protected:
+  ~Launcher() = default;
+  virtual absl::Status LaunchKernel(int index, Grid grid, const void** args) = 0;
+};
+
+class Routine {
+ public:
+  virtual ~Routine() = default;
+
+  std::span<const KernelSpec> kernels() const { return kernels_; }
+  virtual size_t ScratchBytes(int64_t length) const = 0;
+  virtual absl::Status Run(const plan::Operands& operands, Launcher& launcher) const = 0;
+
+ protected:
+  template <class... Args>
+  void Add(KernelId<Args...>& id, KernelSpec spec) {
+    id.index = static_cast<int>(kernels_.size());
+    kernels_.push_back(std::move(spec));
+  }
+
+ private:
+  std::vector<KernelSpec> kernels_;
+};
+
+// Cuts scratch memory into arrays. Without memory, it only adds up their sizes.
+class ScratchCutter {
+ public:
+  explicit ScratchCutter(std::span<std::byte> scratch = {}) : base_(scratch.data()) {}
+
+  template <class T = std::byte>
+  T* Take(int64_t count) {
+    std::byte* start = base_ == nullptr ? nullptr : base_ + size_;
+    size_ += memory::Allocator::Footprint(count * sizeof(T));
+    return reinterpret_cast<T*>(start);
+  }
+
+  size_t size() const { return size_; }
+
+ private:
+  std::byte* base_;
+  size_t size_ = 0;
+};
+
+// For any primitive but Copy.
+std::unique_ptr<Routine> MakeRoutine(const plan::Operation& operation, const Target& target);
+
+}  // namespace warpmill::backend::cuda

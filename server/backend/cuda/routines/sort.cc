@@ -1,0 +1,251 @@
+// Drives the sort that kernels/device/sort/arguments.h describes.
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/random/random.h"
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+#include "server/backend/cuda/routines/routines.h"
+#include "server/backend/cuda/routines/sort_layout.h"
+#include "server/backend/cuda/routines/source.h"
+
+namespace warpmill::backend::cuda {
+namespace {
+
+using kernels::CeilDiv;
+using kernels::SortArgs;
+using kernels::SortPolicy;
+using kernels::SortShape;
+using kernels::SortSide;
+using kernels::SortTally;
+using Payload = plan::Sort::Payload;
+
+static_assert(sizeof(SortTally) <= Launcher::kMailboxBytes);
+
+// The kernels for one shape of keys and payload.
+struct SortKernels {
+  SortShape shape;
+  SortPolicy policy;
+  int multiprocessors;
+  int window;  // How many buckets can be counted at once.
+  KernelId<SortArgs> fit_curve, count_buckets, place_buckets, split_buckets;
+  KernelId<SortArgs> choose_splitters, count_digits, place_digits, split_segments;
+  KernelId<SortArgs> finish, settle;
+};
+
+// One sort in progress.
+class Sorting {
+ public:
+  Sorting(const SortKernels& kernels, kernels::OrderSpec order, const plan::Operands& operands,
+          Launcher& launcher)
+      : kernels_(kernels),
+        launcher_(launcher),
+        scratch_(operands.scratch),
+        output_{operands.outputs[0], kernels.shape.stable() ? operands.outputs[1] : nullptr},
+        args_{
+            .order = order,
+            .length = operands.length,
+            .from = {const_cast<void*>(operands.arrays[0]),
+                     operands.arrays.size() > 1 ? const_cast<void*>(operands.arrays[1]) : nullptr},
+            .capacity = kernels.policy.Capacity(),
+            .tile_size = kernels.policy.TileSize(),
+            .ticket = launcher.ticket(),
+            .report = static_cast<SortTally*>(launcher.mailbox())} {}
+
+  absl::Status Run() {
+    if (args_.length <= args_.capacity) return Output(kernels_.finish, args_.length > 0 ? 1 : 0);
+    const SortLayout layout(kernels_.shape, kernels_.policy, args_.length, scratch_);
+    next_ = layout.spare;
+    after_next_ = {output_.keys, kernels_.shape.indices ? layout.spare_indices : output_.values};
+    RETURN_IF_ERROR(FirstLevel(layout));
+    if (kernels_.shape.narrow()) return Settle();
+
+    RETURN_IF_ERROR(Output(kernels_.finish, layout.buckets));
+    while (true) {
+      RETURN_IF_ERROR(launcher_.Wait());
+      const SortTally left = *args_.report;
+      if (left.segments == 0) return absl::OkStatus();
+      RETURN_IF_ERROR(NextLevel(left));
+    }
+  }
+
+ private:
+  absl::Status FirstLevel(const SortLayout& layout) {
+    args_.tables = layout.tables;
+    args_.buckets = layout.buckets;
+    args_.fine_bits = layout.fine_bits;
+    RETURN_IF_ERROR(launcher_.Zero(args_.tables.tally, layout.first_level_zeros));
+    if (!kernels_.shape.narrow()) RETURN_IF_ERROR(FitCurve());
+    RETURN_IF_ERROR(CountBuckets());
+    RETURN_IF_ERROR(launcher_.Launch(kernels_.place_buckets, {layout.coarse_digits}, args_));
+    if (kernels_.shape.narrow() && !kernels_.shape.stable()) return absl::OkStatus();
+
+    if (layout.coarse_digits > 1) {
+      args_.coarse = true;
+      RETURN_IF_ERROR(
+          Split(kernels_.split_buckets, CeilDiv<int64_t>(args_.length, args_.tile_size)));
+      args_.coarse = false;
+    }
+    return Split(kernels_.split_buckets, args_.length / args_.tile_size + layout.coarse_digits);
+  }
+
+  absl::Status FitCurve() {
+    // With this many, a bucket seldom outgrows its slack by chance.
+    constexpr int64_t kSamplesPerBucket = 256;
+    constexpr int64_t kMaxBlocks = 128;
+    const auto blocks =
+        CeilDiv<int64_t>(args_.buckets * kSamplesPerBucket, kernels::SortCurve::kSamplesPerBlock);
+    Reseed();
+    return launcher_.Launch(kernels_.fit_curve, {std::min(blocks, kMaxBlocks)}, args_);
+  }
+
+  absl::Status CountBuckets() {
+    const int windows = CeilDiv(static_cast<int>(args_.buckets), kernels_.window);
+    args_.window = CeilDiv<uint32_t>(args_.buckets, windows);
+    // A block counts enough keys to pay for clearing its window, and too few to overflow a counter.
+    const int64_t useful = CeilDiv<int64_t>(args_.length, std::max(8192U, 2 * args_.window));
+    const int64_t blocks = std::max((args_.length >> 31) + 1,
+                                    std::min<int64_t>(useful, kernels_.multiprocessors / windows));
+    return launcher_.Launch(kernels_.count_buckets, {blocks, windows}, args_);
+  }
+
+  absl::Status NextLevel(const SortTally& level) {
+    kernels::SortTables& tables = args_.tables;
+    std::swap(tables.segments, tables.next_segments);
+    const ptrdiff_t zeros = reinterpret_cast<std::byte*>(tables.counts + level.digits) -
+                            reinterpret_cast<std::byte*>(tables.tally);
+    RETURN_IF_ERROR(launcher_.Zero(tables.tally, zeros));
+    Reseed();
+    RETURN_IF_ERROR(launcher_.Launch(kernels_.choose_splitters, {level.segments}, args_));
+    RETURN_IF_ERROR(launcher_.Launch(kernels_.count_digits, {level.tiles}, args_));
+    RETURN_IF_ERROR(launcher_.Launch(kernels_.place_digits, {level.segments}, args_));
+    RETURN_IF_ERROR(Split(kernels_.split_segments, level.tiles));
+    RETURN_IF_ERROR(Settle());
+    return Output(kernels_.finish, level.digits / 2);
+  }
+
+  // Moves the keys that are still unsorted to the other side.
+  absl::Status Split(KernelId<SortArgs> kernel, int64_t tiles) {
+    if (kernels_.shape.stable()) {
+      const int64_t words = kernels::SortTables::kFirstStatus + tiles * kernels::kDigits;
+      RETURN_IF_ERROR(launcher_.Zero(args_.tables.statuses, words * sizeof(uint64_t)));
+    }
+    args_.to = next_;
+    RETURN_IF_ERROR(launcher_.Launch(kernel, {tiles}, args_));
+    args_.from = next_;
+    std::swap(next_, after_next_);
+    return absl::OkStatus();
+  }
+
+  absl::Status Settle() { return Output(kernels_.settle, int64_t{kernels_.multiprocessors} * 8); }
+
+  absl::Status Output(KernelId<SortArgs> kernel, int64_t blocks) {
+    args_.to = output_;
+    return launcher_.Launch(kernel, {blocks}, args_);
+  }
+
+  // The result does not depend on the samples, and no input can be built to defeat them.
+  void Reseed() {
+    thread_local absl::InsecureBitGen generator;
+    args_.seed = absl::Uniform<uint64_t>(generator);
+  }
+
+  const SortKernels& kernels_;
+  Launcher& launcher_;
+  std::span<std::byte> scratch_;
+  SortSide output_;
+  SortSide next_{};
+  SortSide after_next_{};
+  SortArgs args_;  // Its `from` is where the unsorted keys are.
+};
+
+std::string Spell(SortShape shape) {
+  return absl::StrFormat("SortShape{%d, %d, %v, %v}", shape.key_bytes, shape.payload_bytes,
+                         shape.float_keys, shape.indices);
+}
+
+class SortRoutine final : public Routine {
+ public:
+  SortRoutine(const plan::Sort& sort, const Target& target)
+      : order_(plan::VisitType(
+            sort.key, [&]<class T> { return kernels::OrderSpec::Of<T>(sort.descending); })) {
+    SortShape shape{.key_bytes = plan::Width(sort.key),
+                    .payload_bytes = sort.payload == Payload::kValues ? plan::Width(sort.value) : 0,
+                    .float_keys = plan::IsFloat(sort.key),
+                    .indices = sort.payload == Payload::kIndices};
+    if (shape.indices) {
+      shape.payload_bytes = sizeof(uint64_t);
+      past_32_bits_ = AddKernels(shape, target, /*rare=*/true);
+      shape.payload_bytes = sizeof(uint32_t);
+    }
+    kernels_ = AddKernels(shape, target, /*rare=*/false);
+  }
+
+  size_t ScratchBytes(int64_t length) const override {
+    const SortKernels& kernels = KernelsFor(length);
+    if (length <= kernels.policy.Capacity()) return 0;
+    return SortLayout(kernels.shape, kernels.policy, length).scratch_bytes;
+  }
+
+  absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
+    return Sorting(KernelsFor(operands.length), order_, operands, launcher).Run();
+  }
+
+ private:
+  const SortKernels& KernelsFor(int64_t length) const {
+    return past_32_bits_ && length > int64_t{1} << 32 ? *past_32_bits_ : kernels_;
+  }
+
+  SortKernels AddKernels(SortShape shape, const Target& target, bool rare) {
+    const SortPolicy policy = target.Tune("sort", SortPolicyFor(target.architecture, shape));
+    const int window = std::min(CountedAtOnce(target.architecture),
+                                shape.key_bytes == 1 ? kernels::kDigits : 1 << 16);
+    SortKernels k{shape, policy, target.multiprocessors, window};
+    // Kernels that never touch the payload serve every kind of it.
+    const std::string keys = Spell({shape.key_bytes, shape.stable() ? 1 : 0, shape.float_keys});
+    const std::string tuned = absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", policy));
+    const auto add = [&](KernelId<SortArgs>& id, std::string_view name, std::string_view arguments,
+                         int threads, int blocks = 1, int shared_bytes = 0) {
+      KernelSpec spec =
+          WriteKernel({name, "sort", threads, blocks, "const __grid_constant__ SortArgs args",
+                       absl::StrFormat("  %s<%s>(args);\n", name, arguments)},
+                      shared_bytes);
+      spec.rare = rare;
+      Add(id, std::move(spec));
+    };
+    const auto add_split = [&](KernelId<SortArgs>& id, std::string_view digits) {
+      add(id, "SortSplit", absl::StrCat(tuned, ", ", digits), policy.threads, policy.split_blocks,
+          policy.SplitBytes(shape));
+    };
+
+    add(k.finish, "SortFinish", tuned, policy.threads, policy.finish_blocks,
+        policy.FinishBytes(shape));
+    if (!shape.narrow() || shape.stable()) add_split(k.split_buckets, "BucketDigits");
+    if (!shape.narrow()) {
+      add_split(k.split_segments, "SplitterDigits");
+      add(k.fit_curve, "SortFitCurve", keys, kernels::SortCurve::kThreads);
+      add(k.choose_splitters, "SortChooseSplitters", keys, kernels::kSortSegmentThreads);
+      add(k.count_digits, "SortCountDigits", keys, kernels::kSortSegmentThreads);
+      add(k.place_digits, "SortPlaceDigits", keys, kernels::kSortSegmentThreads);
+    }
+    add(k.count_buckets, "SortCountBuckets", keys, kernels::kSortCountThreads, 1, 4 * window);
+    add(k.place_buckets, "SortPlaceBuckets", keys, kernels::kSortPlaceThreads);
+    add(k.settle, "SortSettle", Spell(shape), kernels::kSortSettleThreads);
+    return k;
+  }
+
+  kernels::OrderSpec order_;
+  SortKernels kernels_{};
+  std::optional<SortKernels> past_32_bits_;  // Indices travel in 32 bits while they fit.
+};
+
+}  // namespace
+
+std::unique_ptr<Routine> Make(const plan::Sort& sort, const plan::Formula& /*formula*/,
+                              const Target& target) {
+  return std::make_unique<SortRoutine>(sort, target);
+}
+
+}  // namespace warpmill::backend::cuda

@@ -1,0 +1,59 @@
+#include "server/backend/cuda/routines/sort_layout.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "server/backend/cuda/routines/routine.h"
+
+namespace warpmill::backend::cuda {
+
+using kernels::CeilDiv;
+using kernels::SortTables;
+
+SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
+                       std::span<std::byte> scratch) {
+  constexpr int64_t kDigits = kernels::kDigits;
+  buckets = shape.narrow()
+                ? 1 << (8 * shape.key_bytes)
+                : std::min(CeilDiv<int64_t>(length, policy.BucketSize()), kDigits * kDigits);
+  // Two splits share the bits evenly, as fewer digits make longer runs.
+  const int bits = std::bit_width(buckets - 1);
+  fine_bits = buckets <= kDigits ? bits : CeilDiv(bits, 2);
+  coarse_digits = CeilDiv(buckets, 1U << fine_bits);
+
+  // Bounds for any later level. A segment of c capacities has under 1.6c + 1 parts, and fewer than
+  // four digits for each.
+  const int64_t segments = shape.narrow() ? 0 : length / policy.Capacity();
+  const int64_t digits =
+      std::max<int64_t>(int64_t{coarse_digits} << fine_bits, 11 * (segments + 1));
+  const int64_t tiles = length / policy.TileSize() + std::max<int64_t>(segments, coarse_digits);
+
+  ScratchCutter cutter(scratch);
+  tables.tally = cutter.Take<kernels::SortTally>(1);
+  tables.counts = cutter.Take<uint64_t>(digits);
+  tables.curve = cutter.Take<kernels::SortCurve>(shape.narrow() ? 0 : 1);
+  first_level_zeros = cutter.size();
+  tables.settled = cutter.Take<kernels::SettledRun>(shape.narrow() ? buckets : digits / 2);
+  if (!shape.narrow()) {
+    tables.splitters = cutter.Take(digits / 2 * shape.key_bytes);
+    tables.segments = cutter.Take<kernels::SortSegment>(segments);
+    tables.next_segments = cutter.Take<kernels::SortSegment>(segments);
+    tables.finishes = cutter.Take<kernels::SortRange>(digits);
+  }
+  if (!shape.narrow() || shape.stable()) {
+    tables.cursors = cutter.Take<uint64_t>(digits);
+    tables.coarse_cursors =
+        cutter.Take<uint64_t>(int64_t{coarse_digits} * SortTables::kCoarseStride);
+    tables.tiles = cutter.Take<kernels::SortTile>(tiles);
+    tables.coarse_tiles = cutter.Take<kernels::SortTile>(length / policy.TileSize() + 1);
+    spare.keys = cutter.Take(length * shape.key_bytes);
+  }
+  if (shape.stable()) {
+    tables.statuses = cutter.Take<uint64_t>(SortTables::kFirstStatus + tiles * kDigits);
+    spare.values = cutter.Take(length * shape.payload_bytes);
+    if (shape.indices) spare_indices = cutter.Take(length * shape.payload_bytes);
+  }
+  scratch_bytes = cutter.size();
+}
+
+}  // namespace warpmill::backend::cuda

@@ -1,0 +1,31 @@
+// The sizes of a sort of a given length, and where its tables lie in the scratch memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "kernels/device/sort/arguments.h"
+
+namespace warpmill::backend::cuda {
+
+struct SortLayout {
+  // With no `scratch`, only the sizes mean anything.
+  SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
+             std::span<std::byte> scratch = {});
+
+  // The first level.
+  uint32_t buckets;
+  uint32_t fine_bits;
+  uint32_t coarse_digits;  // With just one, there is no coarse split.
+
+  kernels::SortTables tables{};
+  size_t first_level_zeros;  // Bytes from the tally on.
+  // The keys move between `spare` and the output. Indices move between `spare` and `spare_indices`,
+  // as they are narrower than the output's.
+  kernels::SortSide spare{};
+  void* spare_indices = nullptr;
+  size_t scratch_bytes;
+};
+
+}  // namespace warpmill::backend::cuda

@@ -1,0 +1,171 @@
+#include "server/backend/cuda/routines/source.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+
+namespace warpmill::backend::cuda {
+namespace {
+
+using kernels::FormulaArgs;
+using plan::Formula;
+using plan::Node;
+
+static_assert(Formula::kMaxArrays <= FormulaArgs::kMaxArrays);
+static_assert(Formula::kMaxConstants <= FormulaArgs::kMaxConstants);
+static_assert(Formula::kMaxSignals <= FormulaArgs::kMaxSignals);
+static_assert(2 * Formula::kMaxResults <= kernels::OutputList::kMaxOutputs);
+
+std::string_view Spell(plan::Type type) {
+#define X(enumerator, name, T) #T,
+  constexpr std::string_view kNames[] = {WARPMILL_TYPES(X)};
+#undef X
+  return kNames[static_cast<int>(type)];
+}
+
+std::string_view Spell(plan::Function function) {
+#define X(name) #name,
+  constexpr std::string_view kNames[] = {WARPMILL_FUNCTIONS(X)};
+#undef X
+  return kNames[static_cast<int>(function)];
+}
+
+// Node n is the variable vn.
+std::string Variables(std::span<const int> nodes) {
+  const auto used = std::ranges::find(nodes, Node::kNone);
+  return absl::StrJoin(nodes.begin(), used, ", ",
+                       [](std::string* out, int node) { absl::StrAppend(out, "v", node); });
+}
+
+std::string ValueOf(const Node& node) {
+  const std::string_view type = Spell(node.type);
+  const std::string arguments = Variables(node.arguments);
+  switch (node.kind) {
+    case Node::Kind::kIndex:
+      return "index";
+    case Node::Kind::kConstant:
+      return absl::StrFormat("formula.Word<%s>(%d)", type, node.slot);
+    case Node::Kind::kColumn:
+      return absl::StrFormat("formula.Column<%s>(%d)", type, node.slot);
+    case Node::Kind::kScalar:
+      return absl::StrFormat("*formula.Column<%s>(%d)", type, node.slot);
+    case Node::Kind::kGather:
+      return absl::StrFormat("formula.Gather<%s>(%d, %s)", type, node.slot, arguments);
+    case Node::Kind::kCall:
+      return absl::StrFormat("functions::%s{}(%s)", Spell(node.function), arguments);
+    case Node::Kind::kCast:
+      return absl::StrFormat("Convert<%s>(%s)", type, arguments);
+    case Node::Kind::kBitCast:
+      return absl::StrFormat("BitCast<%s>(%s)", type, arguments);
+    case Node::Kind::kCheck:
+      return absl::StrFormat("formula.Check(%d, %s)", node.slot, arguments);
+  }
+  ABSL_UNREACHABLE();
+}
+
+// Statements that define `source`.
+std::string WriteSource(const Formula& formula) {
+  std::string scalars;
+  std::string parameters;
+  std::string statements;
+  std::string columns;
+  for (size_t n = 0; n < formula.nodes.size(); ++n) {
+    const Node& node = formula.nodes[n];
+    const std::string variable = absl::StrCat(Spell(node.type), " v", n);
+    if (node.kind == Node::Kind::kColumn) {
+      absl::StrAppend(&parameters, ", ", variable);
+      absl::StrAppend(&columns, ", ", ValueOf(node));
+    } else {
+      absl::StrAppend(node.kind == Node::Kind::kScalar ? &scalars : &statements, "  const ",
+                      variable, " = ", ValueOf(node), ";\n");
+    }
+  }
+  return absl::StrFormat(
+      "%s  const auto source = MakeSource([&](i64 index%s) {\n%s  return MakeTuple(%s);\n  }%s);\n",
+      scalars, parameters, statements, Variables(formula.results), columns);
+}
+
+// Roughly, how many simple nodes compile to as much code.
+int CodeSize(const Node& node) {
+  if (node.kind == Node::Kind::kConstant) return 0;
+  if (node.kind != Node::Kind::kCall) return 1;
+  switch (node.function) {
+    case plan::Function::kFloorDivide:
+    case plan::Function::kRemainder:
+      return 40;
+    case plan::Function::kDivide:
+    case plan::Function::kSqrt:
+    case plan::Function::kExp:
+    case plan::Function::kLog:
+      return 12;
+    default:
+      return 1;
+  }
+}
+
+}  // namespace
+
+KernelSpec WriteKernel(const KernelText& text, int shared_bytes) {
+  return {.name = absl::StrCat(text.name, "Kernel"),
+          .source = absl::StrFormat(
+              "#include \"kernels/device/%s.cuh\"\n"
+              "using namespace warpmill::kernels;\n"
+              "extern \"C\" __global__ void __launch_bounds__(%d, %d) %sKernel(%s) {\n%s}\n",
+              text.header, text.threads, text.blocks, text.name, text.parameters, text.body),
+          .threads = text.threads,
+          .shared_bytes = shared_bytes};
+}
+
+KernelSpec WriteFusedKernel(std::string_view name, const Formula& formula,
+                            kernels::TilePolicy policy, std::string_view template_arguments,
+                            int shared_bytes) {
+  const std::string parameters = absl::StrFormat(
+      "const __grid_constant__ FormulaArgs formula, const __grid_constant__ %sArgs args", name);
+  const std::string body = absl::StrFormat(
+      "%s  Device%s<%s%s%s>(source, args);\n", WriteSource(formula), name,
+      Spell("TilePolicy", policy), template_arguments.empty() ? "" : ", ", template_arguments);
+  return WriteKernel(
+      {name, absl::AsciiStrToLower(name), policy.threads, policy.blocks, parameters, body},
+      shared_bytes);
+}
+
+std::string Spell(plan::Fold fold) {
+#define X(name) #name,
+  constexpr std::string_view kNames[] = {WARPMILL_FOLDS(X)};
+#undef X
+  return absl::StrFormat("folds::%s<%s>", kNames[static_cast<int>(fold.kind)], Spell(fold.type));
+}
+
+kernels::RowShape ShapeOf(const Formula& formula, size_t parked) {
+  kernels::RowShape shape{.widest = 1, .loaded = 0};
+  for (const Node& node : formula.nodes) {
+    shape.nodes += CodeSize(node);
+    if (node.kind != Node::Kind::kColumn) continue;
+    shape.loaded += plan::Width(node.type);
+    shape.widest = std::max(shape.widest, plan::Width(node.type));
+  }
+  for (size_t result = 0; result < formula.results.size(); ++result) {
+    const int width = plan::Width(formula.result_type(result));
+    shape.widest = std::max(shape.widest, width);
+    if (result < parked) shape.parked += width;
+  }
+  return shape;
+}
+
+FormulaArgs FormulaArgsOf(const plan::Operands& operands) {
+  FormulaArgs args{};
+  std::ranges::copy(operands.arrays, args.arrays);
+  std::ranges::copy(operands.constants, args.constants);
+  std::ranges::copy(operands.signals, args.signals);
+  return args;
+}
+
+kernels::OutputList OutputsOf(const plan::Operands& operands) {
+  kernels::OutputList outputs{};
+  std::ranges::copy(operands.outputs, outputs.arrays);
+  return outputs;
+}
+
+}  // namespace warpmill::backend::cuda

@@ -1,0 +1,39 @@
+// Writes the CUDA C++ of a kernel: a few lines around a template of kernels/device. Only names from
+// fixed tables and numbers get into the text.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "kernels/device/arguments.h"
+#include "kernels/tuning/tiles.h"
+#include "server/backend/cuda/routines/routine.h"
+#include "server/plan/operation.h"
+
+namespace warpmill::backend::cuda {
+
+struct KernelText {
+  std::string_view name;
+  std::string_view header;  // Under kernels/device.
+  int threads;
+  int blocks;  // How many should be resident on a multiprocessor.
+  std::string_view parameters;
+  std::string_view body;
+};
+KernelSpec WriteKernel(const KernelText& text, int shared_bytes = 0);
+
+// The kernel `name(FormulaArgs, nameArgs)`, which hands the formula as a Source to
+// `Devicename<policy, template_arguments>`.
+KernelSpec WriteFusedKernel(std::string_view name, const plan::Formula& formula,
+                            kernels::TilePolicy policy, std::string_view template_arguments,
+                            int shared_bytes = 0);
+
+std::string Spell(plan::Fold fold);
+
+// Of a formula whose first `parked` results wait in shared memory.
+kernels::RowShape ShapeOf(const plan::Formula& formula, size_t parked = 0);
+
+kernels::FormulaArgs FormulaArgsOf(const plan::Operands& operands);
+kernels::OutputList OutputsOf(const plan::Operands& operands);
+
+}  // namespace warpmill::backend::cuda
