@@ -1,0 +1,2 @@
+warpmill_test(engine_test SOURCES engine_test.cc memory_budget_test.cc region_test.cc
+              LIBRARIES warpmill_cpu warpmill_engine)
