@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -67,12 +68,13 @@ auto Take(Result& result) {
 
 template <class... T>
 auto Unpack(absl::StatusOr<std::vector<Result>> results) {
-  const auto take_all = [](Result* next) {
-    if constexpr (sizeof...(T) == 1) return Take<T...>(*next);
-    else return std::tuple{Take<T>(*next++)...};
+  const auto take_all = [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    if constexpr (sizeof...(T) == 1) return Take<T...>(results->front());
+    else return std::tuple(Take<T>((*results)[kIndex])...);
   };
-  using Unpacked = absl::StatusOr<decltype(take_all(nullptr))>;
-  return results.ok() ? Unpacked(take_all(results->data())) : Unpacked(results.status());
+  constexpr std::index_sequence_for<T...> kAll;
+  using Unpacked = absl::StatusOr<decltype(take_all(kAll))>;
+  return results.ok() ? Unpacked(take_all(kAll)) : Unpacked(results.status());
 }
 
 }  // namespace internal
