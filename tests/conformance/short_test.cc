@@ -1,0 +1,74 @@
+// Every primitive and every path of the sort, with few kernels and little data: a run that
+// compute-sanitizer can afford, as --gtest_filter='Short*'.
+#include <algorithm>
+#include <string_view>
+
+#include "tests/conformance/data.h"
+#include "tests/conformance/lengths.h"
+#include "tests/conformance/trial.h"
+
+namespace warpmill::conformance {
+namespace {
+
+using enum ref::Operator;
+
+constexpr Layout kAligned = {.input = Home::kResident, .output = Home::kResident};
+constexpr Layout kMisaligned = {.input_offset = 1, .output_offset = 3, .spare = 70'001};
+
+ref::Array Keys(std::string_view name, const ref::Type& type, size_t length) {
+  return Generate(type, length,
+                  std::ranges::find(Distributions(), name, &Distribution::name)->element);
+}
+
+TEST(Short, ReduceScanAndSelect) {
+  for (const Layout& layout : {kAligned, kMisaligned}) {
+    for (const size_t length : {0, 33, 70'001}) {
+      Trial trial(layout);
+      trial.Reduce(Telling(ref::kFloat32, length, {kSum}), {{kSum}, {kArgMax}});
+      trial.Run();
+      trial.Scan(Telling(ref::kFloat32, length, {kSum}), {kSum});
+      trial.Scan(Mixed(ref::kUint8, length),
+                 {.op = kSum, .initial = 5, .exclusive = true, .reverse = true});
+      trial.Select(Mixed(ref::kInt32, length), ref::Comparison::kGreater, int64_t{0});
+      trial.Select({Mixed(ref::kInt8, length), Mixed(ref::kFloat64, length)}, Mask(length, 0.5));
+      trial.Run();
+    }
+  }
+}
+
+TEST(Short, ScanOverSeveralLevelsOfTiles) {
+  Trial trial(kAligned);
+  trial.Scan(Telling(ref::kFloat32, 1'200'000, {kSum}), {kSum});
+  trial.Run();
+}
+
+TEST(Short, SortOnChip) {
+  for (const size_t length : {1, 100, 5000}) {
+    SortTrials(Mixed(ref::kUint32, length), false).Keys(kMisaligned);
+    SortTrials(Mixed(ref::kFloat64, length), true).Indices(kMisaligned);
+  }
+}
+
+TEST(Short, SortOfEvenKeys) {
+  SortTrials(Keys("UniformBits", ref::kUint32, 100'000), false).Keys(kMisaligned);
+  SortTrials(Keys("Normal", ref::kFloat64, 100'000), true).Indices(kAligned);
+  SortTrials(Keys("UniformBits", ref::kUint32, 3'000'000), false).Keys(kAligned);
+}
+
+TEST(Short, SortOfKeysThatOverflowBucketsAndCrowdBins) {
+  for (const std::string_view name :
+       {"AllEqual", "Zipf", "NestedClusters", "UnlikeAStridedSample"}) {
+    SortTrials(Keys(name, ref::kUint32, 150'000), true).Keys(kAligned);
+    SortTrials(Keys(name, ref::kFloat64, 150'000), false).Indices(kAligned);
+  }
+}
+
+TEST(Short, SortOfNarrowKeysAndOfPairs) {
+  SortTrials(Mixed(ref::kInt8, 70'001), false).Keys(kMisaligned);
+  SortTrials(Mixed(ref::kFloat16, 70'001), true).Keys(kAligned);
+  SortTrials(Mixed(ref::kUint32, 70'001), false)
+      .Values({Mixed(ref::kFloat32, 70'001, 1)}, kMisaligned);
+}
+
+}  // namespace
+}  // namespace warpmill::conformance

@@ -1,0 +1,257 @@
+#include "tests/conformance/trial.h"
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <tuple>
+#include <utility>
+
+#include "absl/log/check.h"
+#include "absl/strings/str_cat.h"
+#include "tests/support/status.h"
+
+namespace warpmill::conformance {
+namespace {
+
+constexpr size_t kGuardBytes = 256;
+constexpr std::byte kPattern{0xa5};
+
+constexpr std::pair<Operator, std::string_view> kOperators[] = {
+    {Operator::kSum, "sum"}, {Operator::kProduct, "product"}, {Operator::kMin, "min"},
+    {Operator::kMax, "max"}, {Operator::kArgMin, "argmin"},   {Operator::kArgMax, "argmax"},
+    {Operator::kAny, "any"}, {Operator::kAll, "all"}};
+
+Operator ToOperator(ref::Operator op) { return kOperators[static_cast<int>(op)].first; }
+
+// Whole numbers become integer constants.
+Array ToConstant(ref::Real value) {
+  if (value >= 0x1p63L && value < 0x1p64L) return static_cast<uint64_t>(value);
+  const bool whole = value >= -0x1p63L && value < 0x1p63L && value == static_cast<int64_t>(value);
+  return whole ? Array(static_cast<int64_t>(value)) : Array(static_cast<double>(value));
+}
+
+template <class Options>
+Options ToOptions(const ref::Array& data, const ref::Fold& fold) {
+  Options options{.skip_nan = fold.skip_nan};
+  if (fold.type) options.type = ToClient(*fold.type);
+  const bool truth = fold.op >= ref::Operator::kAny || fold.type == ref::kBool ||
+                     (fold.op >= ref::Operator::kMin && data.type == ref::kBool);
+  if (fold.initial) options.initial = truth ? Array(*fold.initial != 0) : ToConstant(*fold.initial);
+  return options;
+}
+
+std::string Describe(const ref::Array& data) {
+  return absl::StrCat(" of ", data.size(), " ", data.type.name);
+}
+
+std::string Describe(const ref::Array& data, const ref::Fold& fold) {
+  return absl::StrCat(
+      fold.exclusive ? "exclusive " : "", fold.reverse ? "reverse " : "",
+      kOperators[static_cast<int>(fold.op)].second, Describe(data),
+      fold.type ? absl::StrCat(" as ", fold.type->name) : "",
+      fold.initial ? absl::StrCat(" from ", static_cast<double>(*fold.initial)) : "",
+      fold.skip_nan ? " without NaNs" : "");
+}
+
+std::string Describe(const Layout& layout) {
+  constexpr std::string_view kHomes[] = {"ordinary", "inline", "shared", "resident"};
+  return absl::StrCat("from ", kHomes[static_cast<int>(layout.input)], "+", layout.input_offset,
+                      " to ", kHomes[static_cast<int>(layout.output)], "+", layout.output_offset,
+                      ", ", layout.spare, " spare");
+}
+
+Array Compare(const Array& a, ref::Comparison comparison, const Array& b) {
+  const Array all[] = {a == b, a != b, (a < b), a <= b, (a > b), a >= b};
+  return all[static_cast<int>(comparison)];
+}
+
+}  // namespace
+
+Type ToClient(const ref::Type& type) {
+  auto same = Type::kBool;
+  while (Name(same) != type.name) same = static_cast<Type>(static_cast<int>(same) + 1);
+  return same;
+}
+
+void Store(const ref::Array& array, std::span<std::byte> to) {
+  const size_t width = array.type.width;
+  CHECK_GE(to.size(), array.size() * width);
+  for (size_t i = 0; i < array.size(); ++i) std::memcpy(&to[i * width], &array.bits[i], width);
+}
+
+ref::Array Load(const AnyBuffer& buffer) {
+  const ref::Type type = *std::ranges::find(ref::kTypes, Name(buffer.type()), &ref::Type::name);
+  ref::Array array{type, std::vector<uint64_t>(buffer.size())};
+  for (size_t i = 0; i < array.size(); ++i) {
+    std::memcpy(&array.bits[i], &buffer.bytes()[i * type.width], type.width);
+  }
+  return array;
+}
+
+Layout Layout::ForTurn(size_t turn) {
+  // The lengths of these lists share no factor, so that in time every pairing comes up.
+  constexpr Home kInputs[] = {Home::kShared, Home::kOrdinary, Home::kShared, Home::kResident,
+                              Home::kShared};
+  constexpr Home kOutputs[] = {Home::kShared, Home::kOrdinary, Home::kShared,  Home::kResident,
+                               Home::kShared, Home::kInline,   Home::kOrdinary};
+  constexpr size_t kOffsets[] = {0, 1, 3, 0, 2, 7, 0, 5, 15, 0, 4};
+  return {kInputs[turn % 5], kOutputs[turn % 7], kOffsets[turn % 11], kOffsets[turn / 2 % 11]};
+}
+
+std::pair<AnyBuffer, AnyBuffer> Trial::Guarded(Type type, size_t length, size_t offset) const {
+  const size_t width = Width(type);
+  const auto whole = client_.Allocate(type, offset + length + 2 * kGuardBytes / width);
+  CHECK_OK(whole);
+  std::ranges::fill(whole->bytes(), kPattern);
+  return {
+      {type, whole->bytes().subspan(kGuardBytes + offset * width, length * width), whole->owner()},
+      *whole};
+}
+
+Array Trial::Input(const ref::Array& array) {
+  const Type type = ToClient(array.type);
+  if (layout_.input == Home::kShared) {
+    const AnyBuffer buffer = Guarded(type, array.size(), layout_.input_offset).first;
+    Store(array, buffer.bytes());
+    return Array(buffer);
+  }
+  const auto bytes = std::make_shared<std::vector<std::byte>>(array.size() * array.type.width);
+  Store(array, *bytes);
+  if (layout_.input == Home::kResident) {
+    const absl::StatusOr<Resident> resident = client_.Upload(type, *bytes);
+    EXPECT_OK(resident);
+    if (resident.ok()) return *resident;
+  }
+  return {type, *bytes, bytes};
+}
+
+void Trial::Expect(const std::string& what, const Array& array, ref::Answer answer) {
+  Expectation expectation{what, array, std::move(answer)};
+  const ref::Array& expected = expectation.answer.array;
+  if (layout_.output == Home::kInline) expectation.output.target = Place::kInline;
+  if (layout_.output == Home::kResident) expectation.output.target = Place::kResident;
+  if (layout_.output == Home::kShared) {
+    std::tie(expectation.output.target, expectation.guarded) =
+        Guarded(ToClient(expected.type), expected.size() + layout_.spare, layout_.output_offset);
+  }
+  expectations_.push_back(std::move(expectation));
+}
+
+void Trial::Reduce(const ref::Array& data, const std::vector<ref::Fold>& folds) {
+  const Array array = Input(data);
+  for (const ref::Fold& fold : folds) {
+    const auto options = ToOptions<ReduceOptions>(data, fold);
+    const std::vector<ref::Answer> answers = ref::Reduce(data, fold);
+    if (answers.size() == 2) {
+      const Found found =
+          fold.op == ref::Operator::kArgMin ? ArgMin(array, options) : ArgMax(array, options);
+      Expect(Describe(data, fold), found.index, answers[0]);
+      Expect("element at " + Describe(data, fold), found.element, answers[1]);
+    } else if (const Array result = warpmill::Reduce(array, ToOperator(fold.op), options);
+               !answers.empty()) {
+      Expect(Describe(data, fold), result, answers[0]);
+    } else {
+      EXPECT_THAT(client_.Compute(result),
+                  StatusIs(absl::StatusCode::kInvalidArgument, testing::HasSubstr("steps[")))
+          << Describe(data, fold);
+    }
+  }
+}
+
+void Trial::Scan(const ref::Array& data, const ref::Fold& fold) {
+  auto options = ToOptions<ScanOptions>(data, fold);
+  options.exclusive = fold.exclusive;
+  options.reverse = fold.reverse;
+  Expect("running " + Describe(data, fold),
+         warpmill::Scan(Input(data), ToOperator(fold.op), options), ref::Scan(data, fold));
+}
+
+void Trial::Select(const std::vector<ref::Array>& data, const ref::Array& mask) {
+  std::vector<Array> values;
+  for (const ref::Array& array : data) values.push_back(Input(array));
+  const std::vector<Array> selected = SelectEach(values, Input(mask));
+  for (size_t i = 0; i < data.size(); ++i) {
+    Expect("select" + Describe(data[i]), selected[i], ref::Select(data[i], mask));
+  }
+}
+
+void Trial::Select(const ref::Array& data, ref::Comparison comparison, ref::Constant constant) {
+  constexpr std::string_view kSymbols[] = {"==", "!=", "<", "<=", ">", ">="};
+  const Array array = Input(data);
+  const auto [bound, text] = std::visit(
+      [](auto number) { return std::pair(Array(number), absl::StrCat(number)); }, constant);
+  Expect(absl::StrCat("select", Describe(data), " ", kSymbols[static_cast<int>(comparison)], " ",
+                      text),
+         warpmill::Select(array, Compare(array, comparison, bound)),
+         ref::Select(data, ref::Compare(data, comparison, constant)));
+}
+
+Report Trial::Run() {
+  Report report;
+  if (expectations_.empty()) return report;
+  SCOPED_TRACE(Describe(layout_));
+  std::vector<Output> outputs;
+  for (const Expectation& expectation : expectations_) outputs.push_back(expectation.output);
+  const auto results = client_.With({.report = &report}).Run(outputs);
+  EXPECT_OK(results) << "in the job that starts with " << expectations_[0].what;
+  if (results.ok()) {
+    ExpectRightDevice(report);
+    for (size_t i = 0; i < outputs.size(); ++i) Verify(expectations_[i], (*results)[i]);
+  }
+  expectations_.clear();
+  return report;
+}
+
+void Trial::Verify(const Expectation& expectation, const Result& result) const {
+  const auto* resident = std::get_if<Resident>(&result);
+  ASSERT_OK_AND_ASSIGN(const AnyBuffer buffer,
+                       resident ? client_.Download(*resident) : std::get<AnyBuffer>(result));
+  if (const auto fault = expectation.answer.Fault(Load(buffer))) {
+    ADD_FAILURE() << expectation.what << ": " << *fault;
+  }
+  if (!expectation.guarded) return;
+  const auto intact = [](const std::byte* first, const std::byte* last) {
+    return std::count(first, last, kPattern) == last - first;
+  };
+  const std::span whole = expectation.guarded->bytes();
+  const std::span written = buffer.bytes();
+  EXPECT_TRUE(intact(whole.data(), written.data()))
+      << expectation.what << " wrote before its start";
+  EXPECT_TRUE(intact(written.data() + written.size(), whole.data() + whole.size()))
+      << expectation.what << " wrote past its end";
+}
+
+std::string SortTrials::What(const std::string& result) const {
+  return absl::StrCat(result, options_.descending ? " of descending" : " of ascending", " sort",
+                      Describe(keys_));
+}
+
+Report SortTrials::Keys(const Layout& layout) const {
+  Trial trial(layout);
+  trial.Expect(What("lone keys"), Sort(trial.Input(keys_), options_),
+               ref::BreakTies(ref::Take(keys_, order_), options_.descending));
+  return trial.Run();
+}
+
+void SortTrials::Indices(const Layout& layout) const {
+  Trial trial(layout);
+  trial.Expect(What("indices"), ArgSort(trial.Input(keys_), options_), order_);
+  trial.Run();
+}
+
+void SortTrials::Values(const std::vector<ref::Array>& values, const Layout& layout,
+                        bool and_indices) const {
+  Trial trial(layout);
+  std::vector<Array> inputs;
+  for (const ref::Array& array : values) inputs.push_back(trial.Input(array));
+  const Sorted sorted = SortByKey(trial.Input(keys_), inputs, options_);
+  trial.Expect(What("keys"), sorted.keys, ref::Take(keys_, order_));
+  for (size_t i = 0; i < values.size(); ++i) {
+    trial.Expect(What(absl::StrCat(values[i].type.name, " values")), sorted.values[i],
+                 ref::Take(values[i], order_));
+  }
+  if (and_indices) trial.Expect(What("indices"), sorted.indices, order_);
+  trial.Run();
+}
+
+}  // namespace warpmill::conformance
