@@ -9,6 +9,9 @@ namespace {
 
 // How often work that is waiting asks whether its caller has gone.
 constexpr std::chrono::milliseconds kPollPeriod(50);
+// No wait is for ever: the standard library may move its end to another clock, where the largest
+// time point overflows into the past.
+constexpr std::chrono::milliseconds kLongestWait = std::chrono::hours(1);
 
 }  // namespace
 
@@ -27,9 +30,8 @@ absl::Status Interrupt::Await(Mutex& mutex, std::condition_variable_any& changed
                               absl::FunctionRef<bool()> ready) const {
   while (!ready()) {
     RETURN_IF_ERROR(Check());
-    const Clock::time_point until =
-        caller_.gone ? std::min(caller_.deadline, Clock::now() + kPollPeriod) : caller_.deadline;
-    changed.wait_until(mutex, stop_, until, ready);
+    const Clock::time_point again = Clock::now() + (caller_.gone ? kPollPeriod : kLongestWait);
+    changed.wait_until(mutex, stop_, std::min(caller_.deadline, again), ready);
   }
   return absl::OkStatus();
 }

@@ -10,8 +10,8 @@
 namespace warpmill::rpc {
 
 inline engine::Clock::time_point DeadlineAfter(std::chrono::nanoseconds timeout) {
-  const engine::Clock::time_point now = engine::Clock::now();
-  return now + std::min(timeout, engine::Clock::time_point::max() - now);
+  constexpr std::chrono::nanoseconds kLongest = std::chrono::years(1);  // Overflows no clock.
+  return engine::Clock::now() + std::min(timeout, kLongest);
 }
 
 // It refers to `context`.

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 #include <optional>
+#include <thread>
 
 #include "server/backend/cpu/host_memory.h"
 #include "tests/support/eventually.h"
@@ -86,6 +87,21 @@ TEST_F(MemoryBudgetTest, ShareGrowsOnlyIntoWhatIsFree) {
   EXPECT_FALSE(first.TryGrow(525));
   EXPECT_TRUE(first.TryGrow(524));
   EXPECT_THAT(ReserveNow(1).status(), StatusIs(StatusCode::kDeadlineExceeded));
+}
+
+TEST(InterruptTest, WaitWithNoDeadlineSleeps) {
+  int looks = 0;
+  {
+    const std::jthread waiter([&](const std::stop_token& stop) {
+      Mutex mutex;
+      std::condition_variable_any never;
+      Lock lock(mutex);
+      EXPECT_THAT(Interrupt({}, stop).Await(mutex, never, [&] { return ++looks < 0; }),
+                  StatusIs(StatusCode::kCancelled));
+    });
+    absl::SleepFor(absl::Milliseconds(20));
+  }
+  EXPECT_LT(looks, 10);
 }
 
 }  // namespace
