@@ -12,12 +12,13 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Prebuilt Abseil links only with NDEBUG. Both backends must round every product, so none is fused.
 add_compile_definitions(NDEBUG)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-ffp-contract=off>")
-include(cmake/sanitizers.cmake)
 
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(CUDAToolkit 13 REQUIRED)
+
+include(cmake/sanitizers.cmake)
 
 add_subdirectory(base)
 add_subdirectory(proto)
@@ -28,3 +29,5 @@ if(WARPMILL_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/install.cmake)

@@ -14,7 +14,6 @@ else()
 endif()
 
 add_link_options(${sanitize})
-# Instrumentation misleads GCC's analysis of uninitialised values.
-list(APPEND sanitize -fno-omit-frame-pointer -Wno-maybe-uninitialized
-                     -include${CMAKE_CURRENT_LIST_DIR}/sanitizer_prelude.h)
+list(APPEND sanitize -fno-omit-frame-pointer -include${CMAKE_CURRENT_LIST_DIR}/sanitizer_prelude.h)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitize}>")
+link_libraries(absl::config)  # For the prelude.
