@@ -10,3 +10,8 @@ add_library(
   workspace_stream.cc)
 target_link_libraries(warpmill_rpc PUBLIC warpmill_engine PRIVATE warpmill_service gRPC::grpc++_reflection
                                                                   absl::any_invocable absl::str_format)
+
+# Nothing calls into it, so the linker would leave it out of an archive.
+add_library(warpmill_health OBJECT health.proto)
+target_link_libraries(warpmill_health PUBLIC protobuf::libprotobuf)
+protobuf_generate(TARGET warpmill_health)

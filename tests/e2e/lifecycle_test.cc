@@ -70,10 +70,13 @@ class LifecycleTest : public testing::Test {
 
 TEST_F(LifecycleTest, AnswersHealthAndReflection) {
   EXPECT_EQ(Health(connection_), kServing);
+  const std::string reflect = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
   const std::string list_services = "\x3a\x01*";
-  EXPECT_THAT(connection_.CallRaw("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
-                                  list_services),
+  const std::string describe_health = "\x22\x15grpc.health.v1.Health";
+  EXPECT_THAT(connection_.CallRaw(reflect, list_services),
               IsOkAndHolds(HasSubstr("warpmill.v1.Warpmill")));
+  EXPECT_THAT(connection_.CallRaw(reflect, describe_health),
+              IsOkAndHolds(HasSubstr("NOT_SERVING")));
 }
 
 TEST_F(LifecycleTest, IdleClientsDoNotHoldUpAQuietExit) {
