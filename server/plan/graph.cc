@@ -12,9 +12,9 @@ using Kind = Node::Kind;
 Value Graph::Identity(Fold fold) {
   return Constant(fold.type, VisitFold(fold, []<class F>() -> uint64_t {
                     if constexpr (kernels::Element<typename F::Result>) {
-                      return ToWord(F::Finish(F::Identity()));
+                      return ToWord(F::Finish(F::Empty()));
                     } else {
-                      return ToWord(F::Identity().element);
+                      return ToWord(F::Empty().element);
                     }
                   }));
 }

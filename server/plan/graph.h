@@ -66,7 +66,7 @@ class Graph {
   // Values that cost no memory.
   Value Constant(Type type, uint64_t bits) { return {*this, terms_.AddConstant(type, bits)}; }
   Value Int(int64_t number) { return Constant(Type::kInt64, number); }
-  Value Identity(Fold fold);
+  Value Identity(Fold fold);  // What a fold of nothing gives.
   Value Input(Type type, std::span<const std::byte> bytes, Buffer::Home home, bool scalar);
   // Keeps bytes that no request holds for as long as the program lives.
   std::span<const std::byte> Keep(std::vector<std::byte> bytes);
