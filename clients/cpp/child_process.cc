@@ -18,6 +18,7 @@ constexpr int kCannotExecute = 127;
 
 absl::StatusOr<pid_t> Spawn(std::vector<std::string>& arguments, int output) {
   std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) pointers.push_back(argument.data());
   pointers.push_back(nullptr);
 

@@ -49,7 +49,7 @@ absl::StatusOr<std::filesystem::path> SocketDirectory(std::string address) {
 
 absl::Status CheckListening(const std::filesystem::path& directory) {
   const absl::Status status = internal::Probe(directory);
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   if (absl::IsPermissionDenied(status)) {
     return absl::PermissionDeniedError(
         absl::StrCat("this user may not open the sockets in ", directory.native()));

@@ -51,6 +51,7 @@ std::vector<Array> Graph::AddStep(size_t results, WriteStep write) {
   write(trial, operands);
   const auto node = Share({std::move(write), std::move(operands.found)});
   std::vector<Array> arrays;
+  arrays.reserve(results);
   for (size_t i = 0; i < results; ++i) arrays.push_back({node, static_cast<int>(i)});
   return arrays;
 }

@@ -80,6 +80,7 @@ class Job {
     RETURN_IF_ERROR(Submit(0));
     RETURN_IF_ERROR(FetchStrays());
     std::vector<Result> results;
+    results.reserve(outputs_.size());
     for (size_t i = 0; i < outputs_.size(); ++i) {
       results.push_back(Deliver(outputs_[i], *std::move(results_[i])));
     }
@@ -199,8 +200,9 @@ class Job {
     DivideLoan(in_loan);
     holdings_->loan.reset();
     holdings_->copies.clear();
-    for (int i = 0; i < reply_.outputs_size(); ++i)
+    for (int i = 0; i < reply_.outputs_size(); ++i) {
       RETURN_IF_ERROR(Check(outputs_[i], reply_.outputs(i), i));
+    }
     return absl::OkStatus();
   }
 
@@ -225,8 +227,9 @@ class Job {
     if (size <= kSmallBytes) {
       home = NewPrivateBuffer(result.type(), size, result.scalar());
     } else if (size < longest_input_ / 2) {
-      if (auto room = connection_.Allocate(result.type(), size, options_.deadline); room.ok())
+      if (auto room = connection_.Allocate(result.type(), size, options_.deadline); room.ok()) {
         home = *std::move(room);
+      }
     }
     if (!home) return result;
     Copy(result.bytes(), home->bytes().data());
@@ -241,8 +244,9 @@ class Job {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (Asks(outputs_[i], Place::kResident)) continue;
       const v1::Array& array = reply_.outputs(static_cast<int>(i));
-      if (!SharedDestination(outputs_[i]) || array.has_resident())
+      if (!SharedDestination(outputs_[i]) || array.has_resident()) {
         needed += Block::Padded(SizeInBytes(array));
+      }
       if (!array.has_resident()) continue;
       strays.emplace_back(std::get<Resident>(*results_[i]));
       indices.push_back(i);

@@ -239,8 +239,9 @@ class GrpcWorkspace final : public Workspace {
         const std::string packet,
         Exchange(directory_ / kRegionsSocket, request.SerializeAsString(), memfd, deadline));
     v1::AttachReply reply;
-    if (!reply.ParseFromString(packet))
+    if (!reply.ParseFromString(packet)) {
       return absl::InternalError("the daemon's AttachReply is garbled");
+    }
     if (reply.has_error()) return internal::ToStatus(reply.error());
     return reply.region();
   }
@@ -301,7 +302,7 @@ class GrpcWorkspace final : public Workspace {
 absl::StatusOr<std::shared_ptr<Workspace>> Workspace::Open(const std::filesystem::path& directory,
                                                            absl::Time deadline) {
   auto workspace = std::make_shared<GrpcWorkspace>(directory);
-  const absl::Status status = workspace->Start(deadline);
+  absl::Status status = workspace->Start(deadline);
   if (status.ok()) return workspace;
   workspace->Close();
   return status;

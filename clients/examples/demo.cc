@@ -115,8 +115,9 @@ absl::StatusOr<Buffer<double>> Show(const Client& client, std::string_view name,
   Report report;
   ASSIGN_OR_RETURN(Buffer<double> result, client.With({.report = &report}).Compute<double>(array));
   const absl::Time end = absl::Now();
-  if (!is_right(result))
+  if (!is_right(result)) {
     return absl::InternalError(absl::StrCat("the daemon's ", name, " is wrong"));
+  }
   absl::PrintF("%-8s %10.2f %10.2f %10.2f %10.2f\n", name, absl::ToDoubleMilliseconds(warm - start),
                absl::ToDoubleMilliseconds(end - warm), absl::ToDoubleMilliseconds(report.copy),
                absl::ToDoubleMilliseconds(report.compute));

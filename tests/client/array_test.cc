@@ -71,7 +71,7 @@ TEST_F(Arrays, EachOperatorAndFunctionNamesItsOwn) {
       {Ceil(a / 2), {-3, 3, 0}},
       {Sqrt(a * a), {7, 6, 0}},
       {Exp(a * 0), {1, 1, 1}},
-      {Log(b / b), {0, 0, 0}},
+      {Log(b * 0 + 1), {0, 0, 0}},
       {IsNan(f), {0, 0, 1}},
       {IsFinite(f), {1, 0, 0}},
       {Where(a < 0, b, 9), {2, 9, 9}},

@@ -67,8 +67,9 @@ TEST_F(Connection, ALateJobKeepsItsMemoryAndLeaksNothing) {
   EXPECT_THAT((hasty.Compute<AnyBuffer, Resident>(Sort(x), x + 1)), StatusIs(kDeadlineExceeded));
   // These would get the late job's memory, had that gone back to the pool.
   std::vector<Buffer<int64_t>> buffers;
-  for (int i = 0; i < 4; ++i)
+  for (int i = 0; i < 4; ++i) {
     std::ranges::fill(buffers.emplace_back(*client_->Allocate<int64_t>(20'000)), -1);
+  }
   Resume();
   EXPECT_THAT(client_->Compute<int64_t>(Sum(x)), IsOkAndHolds(ElementsAre(140'000)));
   EXPECT_TRUE(Eventually([&] { return State().jobs == 0 && State().devices[0].used_bytes == 0; }));

@@ -25,6 +25,7 @@ std::pair<int, std::string> Execute(const std::string& program, const std::strin
                                     const std::string& environment = "") {
   const std::string path =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename(program);
+  // NOLINTNEXTLINE(bugprone-command-processor): the programs are run as a user would run them.
   FILE* const pipe =
       popen(absl::StrCat(environment, " '", path, "' ", arguments, " 2>&1").c_str(), "r");
   std::string output;

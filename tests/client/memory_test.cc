@@ -77,8 +77,9 @@ TEST_F(Memory, KeptResultsAreNeverOverwrittenAndHoldOnlyWhatTheyUse) {
   EXPECT_LT(State().region_bytes, kLargeBytes * 3 / 2);
   client_.reset();
   daemon_.reset();
-  for (size_t round = 0; round < kept.size(); ++round)
+  for (size_t round = 0; round < kept.size(); ++round) {
     EXPECT_TRUE(CountsUp(kept[round], 20'000 + round));
+  }
 }
 
 TEST_F(Memory, ResultsThatOutgrowTheLoanAreFetched) {

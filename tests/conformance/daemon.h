@@ -28,6 +28,7 @@ template <class T>
 std::vector<T> Variants(std::vector<T> variants, size_t count, size_t turn) {
   if (!OnGpu()) return variants;
   std::vector<T> some;
+  some.reserve(count);
   for (size_t i = 0; i < count; ++i) some.push_back(variants[(turn * count + i) % variants.size()]);
   return some;
 }

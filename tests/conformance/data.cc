@@ -123,8 +123,9 @@ uint64_t Draw::Scaled(double fraction) const {
 }
 
 uint64_t Draw::Scattered(uint64_t id) const {
-  for (int round = 0; round < 3; ++round)
+  for (int round = 0; round < 3; ++round) {
     id = (id ^ id >> 29) * 6364136223846793005 + 1442695040888963407;
+  }
   return id >> (64 - type.bits());
 }
 

@@ -15,9 +15,9 @@ using enum ref::Operator;
 // Tiles wait for their predecessors' totals, while other jobs' blocks compete for the device.
 TEST(Jobs, ManyThreadsScanAndSelectAtOnce) {
   const int rounds = OnGpu() ? 12 : 2;
-  std::vector<std::jthread> threads;
-  for (size_t thread = 0; thread < 16; ++thread) {
-    threads.emplace_back([=] {
+  std::vector<std::jthread> threads(16);
+  for (size_t thread = 0; thread < threads.size(); ++thread) {
+    threads[thread] = std::jthread([=] {
       ASSERT_OK_AND_ASSIGN(const Client client, thread % 4 == 0 ? NewClient() : TheClient());
       const ref::Array data = Mixed(ref::kInt32, 100'000 + 60'001 * thread, thread);
       const ref::Answer sums = ref::Scan(data, {kSum});

@@ -17,9 +17,11 @@ std::vector<size_t> BoundaryLengths(Primitive primitive, const std::vector<int>&
 
   std::set<size_t> lengths;
   for (const size_t boundary : boundaries) {
-    if (OnGpu() || boundary < kLargeForCpu) lengths.insert({boundary - 1, boundary, boundary + 1});
-    else if (boundary > 4 * *lengths.rbegin() && boundary < 20 * kLargeForCpu)
+    if (OnGpu() || boundary < kLargeForCpu) {
+      lengths.insert({boundary - 1, boundary, boundary + 1});
+    } else if (boundary > 4 * *lengths.rbegin() && boundary < 20 * kLargeForCpu) {
       lengths.insert(boundary + 1);
+    }
   }
   return {lengths.begin(), lengths.end()};
 }

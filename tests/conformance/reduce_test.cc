@@ -60,8 +60,9 @@ TEST_P(ReduceOf, SpecialValuesAndTies) {
 TEST_P(ReduceOf, FromAnInitialValue) {
   // It beats all elements, ties with some, or loses.
   for (const ref::Real initial : {ref::Lowest(type()), ref::Real(1), ref::Highest(type())}) {
-    for (const size_t length : kFewLengths)
+    for (const size_t length : kFewLengths) {
       ReduceAllWays(type(), length, {.initial = initial}, 0, turn() + length);
+    }
   }
 }
 

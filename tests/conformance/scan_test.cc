@@ -36,8 +36,9 @@ WARPMILL_FOR_TYPES(ScanOf, ref::kTypes);
 
 TEST_P(ScanOf, EveryOperatorAndMode) {
   for (const ref::Operator op : kOperators) {
-    for (const ref::Fold& fold : Modes({op}, 2, turn()))
+    for (const ref::Fold& fold : Modes({op}, 2, turn())) {
       CheckFewLengths(type(), fold, turn() + fold.reverse);
+    }
   }
 }
 

@@ -32,8 +32,9 @@ void CheckComparison(const ref::Array& data, ref::Comparison comparison, ref::Co
 // At the type's limits, and just and far past them.
 std::vector<ref::Constant> Edges(const ref::Type& type) {
   using Signed = std::numeric_limits<int64_t>;
-  if (type.is_float())
+  if (type.is_float()) {
     return {0.1, -0.0, 1e300, -1e-300, 65520.0, double{INFINITY}, double{NAN}, int64_t{-4}};
+  }
   std::vector<ref::Constant> edges = {int64_t{-1}, Signed::min(), Signed::max(), ~uint64_t{0}};
   for (const ref::Real edge :
        {ref::Lowest(type) - 1, ref::Lowest(type), ref::Highest(type), ref::Highest(type) + 1}) {
@@ -71,8 +72,9 @@ TEST_P(SelectOf, ByAMaskOfAnyDensity) {
 
 TEST_P(SelectOf, ByAComparison) {
   for (const ref::Comparison comparison : Variants(kComparisons, 2, turn())) {
-    for (const size_t length : kFewLengths)
+    for (const size_t length : kFewLengths) {
       CheckComparison(Mixed(type(), length), comparison, int64_t{1}, turn() + length);
+    }
   }
 }
 
@@ -80,8 +82,9 @@ TEST_P(SelectOf, ByAComparisonAtEveryBoundary) {
   const ref::Comparison comparison =
       Variants<ref::Comparison>({kLess, kGreaterEqual, kGreater}, 1, turn())[0];
   for (const size_t length : BoundaryLengths(Primitive::kSelect, {type().width})) {
-    if (length < 2 * kManyTiles)
+    if (length < 2 * kManyTiles) {
       CheckComparison(Mixed(type(), length), comparison, int64_t{1}, length);
+    }
   }
 }
 
@@ -90,15 +93,17 @@ TEST_P(SelectOf, ByAConstantAtOrPastTheLimits) {
   data.bits[7] = ref::Encode(type(), 0.1);
   size_t turn = SelectOf::turn();
   for (const ref::Comparison comparison : Variants(kComparisons, 2, turn)) {
-    for (const ref::Constant& constant : Edges(type()))
+    for (const ref::Constant& constant : Edges(type())) {
       CheckComparison(data, comparison, constant, ++turn);
+    }
   }
 }
 
 TEST_P(SelectOf, ByAFraction) {
   for (const ref::Comparison comparison : Variants(kComparisons, 1, turn())) {
-    for (const double bound : {0.5, -2.5, 3.0, 0x1p63})
+    for (const double bound : {0.5, -2.5, 3.0, 0x1p63}) {
       CheckComparison(Mixed(type(), 3000), comparison, bound, turn());
+    }
   }
 }
 

@@ -125,6 +125,13 @@ Array Trial::Input(const ref::Array& array) {
   return {type, *bytes, bytes};
 }
 
+std::vector<Array> Trial::Inputs(const std::vector<ref::Array>& arrays) {
+  std::vector<Array> inputs;
+  inputs.reserve(arrays.size());
+  for (const ref::Array& array : arrays) inputs.push_back(Input(array));
+  return inputs;
+}
+
 void Trial::Expect(const std::string& what, const Array& array, ref::Answer answer) {
   Expectation expectation{what, array, std::move(answer)};
   const ref::Array& expected = expectation.answer.array;
@@ -167,9 +174,7 @@ void Trial::Scan(const ref::Array& data, const ref::Fold& fold) {
 }
 
 void Trial::Select(const std::vector<ref::Array>& data, const ref::Array& mask) {
-  std::vector<Array> values;
-  for (const ref::Array& array : data) values.push_back(Input(array));
-  const std::vector<Array> selected = SelectEach(values, Input(mask));
+  const std::vector<Array> selected = SelectEach(Inputs(data), Input(mask));
   for (size_t i = 0; i < data.size(); ++i) {
     Expect("select" + Describe(data[i]), selected[i], ref::Select(data[i], mask));
   }
@@ -191,6 +196,7 @@ Report Trial::Run() {
   if (expectations_.empty()) return report;
   SCOPED_TRACE(Describe(layout_));
   std::vector<Output> outputs;
+  outputs.reserve(expectations_.size());
   for (const Expectation& expectation : expectations_) outputs.push_back(expectation.output);
   const auto results = client_.With({.report = &report}).Run(outputs);
   EXPECT_OK(results) << "in the job that starts with " << expectations_[0].what;
@@ -242,9 +248,7 @@ void SortTrials::Indices(const Layout& layout) const {
 void SortTrials::Values(const std::vector<ref::Array>& values, const Layout& layout,
                         bool and_indices) const {
   Trial trial(layout);
-  std::vector<Array> inputs;
-  for (const ref::Array& array : values) inputs.push_back(trial.Input(array));
-  const Sorted sorted = SortByKey(trial.Input(keys_), inputs, options_);
+  const Sorted sorted = SortByKey(trial.Input(keys_), trial.Inputs(values), options_);
   trial.Expect(What("keys"), sorted.keys, ref::Take(keys_, order_));
   for (size_t i = 0; i < values.size(); ++i) {
     trial.Expect(What(absl::StrCat(values[i].type.name, " values")), sorted.values[i],

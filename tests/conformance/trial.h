@@ -48,6 +48,7 @@ class Trial {
       : layout_(layout), client_(client) {}
 
   Array Input(const ref::Array& array);
+  std::vector<Array> Inputs(const std::vector<ref::Array>& arrays);
   void Expect(const std::string& what, const Array& array, ref::Answer answer);
 
   // These add an operation on `data`, and expect the reference's answer.

@@ -95,10 +95,9 @@ Array Cast(const Array& array, const Type& type) {
   const bool wraps = !array.type.is_float() && !type.is_float() && type != kBool;
   Array cast{type, std::vector<uint64_t>(array.size())};
   for (size_t i = 0; i < array.size(); ++i) {
-    if (!wraps) cast.bits[i] = Encode(type, array[i]);
-    else if (array.type.kind == Type::kSigned)
-      cast.bits[i] = SignExtend(array.type, array.bits[i]) & type.mask();
-    else cast.bits[i] = array.Normal(i) & type.mask();
+    const uint64_t whole =
+        array.type.kind == Type::kSigned ? SignExtend(array.type, array.bits[i]) : array.Normal(i);
+    cast.bits[i] = wraps ? whole & type.mask() : Encode(type, array[i]);
   }
   return cast;
 }

@@ -101,8 +101,9 @@ std::vector<Answer> Reduce(const Array& array, const Fold& fold) {
   if (fold.initial) running.Add(Encode(type, *fold.initial), -1);
   else if (fold.op == Operator::kSum) running.Add(0, -1);  // So NumPy's sum of -0 is +0.
   for (size_t i = 0; i < array.size(); ++i) {
-    if (!fold.skip_nan || !std::isnan(array[i]))
+    if (!fold.skip_nan || !std::isnan(array[i])) {
       running.Add(elements.bits[i], static_cast<int64_t>(i));
+    }
   }
 
   const bool finds = fold.op == Operator::kArgMin || fold.op == Operator::kArgMax;
