@@ -1,6 +1,8 @@
 # The messages of a job link without gRPC, and so do the planner and the engine.
-add_library(warpmill_messages warpmill/v1/array.proto warpmill/v1/expression.proto warpmill/v1/job.proto
-                              warpmill/v1/plan.proto)
+add_library(warpmill_messages
+  warpmill/v1/array.proto warpmill/v1/expression.proto warpmill/v1/folding.proto
+  warpmill/v1/job.proto warpmill/v1/moving.proto warpmill/v1/ordering.proto warpmill/v1/plan.proto
+  warpmill/v1/segments.proto)
 target_include_directories(warpmill_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(warpmill_messages PUBLIC protobuf::libprotobuf)
 protobuf_generate(TARGET warpmill_messages)

@@ -47,9 +47,9 @@ class BlockSort {
   static constexpr int kCapacity = kThreads * kItems;
 
   struct Storage {
-    alignas(16) Code codes[kCapacity];
     alignas(16) u32 bins[kBins];
     typename Sums::Storage sums;
+    alignas(16) Code codes[kCapacity];
   };
 
   // Must come before a barrier that comes before Sort().

@@ -96,9 +96,11 @@ WARPMILL_INLINE constexpr Index PartitionPoint(Index count, Predicate before) {
   return first;
 }
 
+inline constexpr u64 kGoldenRatio = 0x9e3779b97f4a7c15;
+
 // SplitMix64: a bijection that scatters consecutive integers.
 WARPMILL_INLINE constexpr u64 Scramble(u64 x) {
-  x += 0x9e3779b97f4a7c15;
+  x += kGoldenRatio;
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
   x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
   return x ^ (x >> 31);

@@ -34,7 +34,7 @@ struct Tuple {
 template <class First, class... Rest>
 struct Tuple<First, Rest...> {
   static constexpr int kSize = 1 + sizeof...(Rest);
-  First first;
+  [[no_unique_address]] First first;
   [[no_unique_address]] Tuple<Rest...> rest;
 };
 

@@ -6,6 +6,7 @@
 //   Lift(element, index)     the state of one element
 //   Combine(earlier, later)  associative, float rounding aside
 //   Append(earlier, later)   Combine, where `later` is known to lie wholly after `earlier`
+// MayChange(state, element) false only if appending the element is sure to leave the state as it is
 //   Finish(state)            the result, of type Result
 //   kCommutative             whether Combine may take its arguments in either order
 #pragma once
@@ -32,6 +33,10 @@ struct ValueFold {
   }
   WARPMILL_INLINE static State Append(State earlier, State later) {
     return Combine(earlier, later);
+  }
+  template <Element T>
+  WARPMILL_INLINE static bool MayChange(State /*state*/, T /*element*/) {
+    return true;
   }
   WARPMILL_INLINE static Result Finish(State state) { return Convert<Result>(state); }
 };
@@ -111,11 +116,18 @@ struct ArgExtreme {
     return u64(a.index) <= u64(b.index) ? Append(a, b) : Append(b, a);
   }
   WARPMILL_INLINE static State Append(State earlier, State later) {
-    const functions::Beats<kHighest, kSkipNan> beats;
-    return beats(later.element, earlier.element) || earlier.index < 0 ? later : earlier;
+    return MayChange(earlier, later.element) ? later : earlier;
+  }
+  WARPMILL_INLINE static bool MayChange(State state, T element) {
+    return functions::Beats<kHighest, kSkipNan>{}(element, state.element) | (state.index < 0);
   }
   WARPMILL_INLINE static Result Finish(State state) { return state; }
 };
+template <class Fold>
+inline constexpr bool kFinds = false;
+template <Element T, bool kHighest, bool kSkipNan>
+inline constexpr bool kFinds<ArgExtreme<T, kHighest, kSkipNan>> = true;
+
 template <Element T>
 using ArgMin = ArgExtreme<T, false, false>;
 template <Element T>
@@ -124,6 +136,38 @@ template <Float T>
 using NanArgMin = ArgExtreme<T, false, true>;
 template <Float T>
 using NanArgMax = ArgExtreme<T, true, true>;
+
+// `Fold`, started again at each head. A state covers the elements since the last head, and tells of
+// the heads with `Heads`: an Or of flags, or a Sum that counts them.
+template <class Fold, class Heads>
+struct Segmented {
+  struct State {
+    typename Fold::State value;
+    typename Heads::State heads;
+  };
+  static constexpr bool kCommutative = false;
+
+  WARPMILL_INLINE static State Identity() { return {Fold::Identity(), Heads::Identity()}; }
+  WARPMILL_INLINE static State Combine(const State& earlier, const State& later) {
+    return {later.heads ? later.value : Fold::Append(earlier.value, later.value),
+            Heads::Combine(earlier.heads, later.heads)};
+  }
+};
+
+// Stands in for a fold, for a part of the rows that is only carried along.
+struct None {
+  struct State {};
+  static constexpr bool kCommutative = true;
+
+  WARPMILL_INLINE static State Identity() { return {}; }
+  WARPMILL_INLINE static State Empty() { return {}; }
+  template <class T>
+  WARPMILL_INLINE static State Lift(T /*element*/, i64 /*index*/) {
+    return {};
+  }
+  WARPMILL_INLINE static State Combine(State /*earlier*/, State /*later*/) { return {}; }
+  WARPMILL_INLINE static State Append(State /*earlier*/, State /*later*/) { return {}; }
+};
 
 // Several folds side by side. The element is a tuple with one part for each.
 template <class... Folds>
@@ -142,6 +186,15 @@ struct Each {
   }
   WARPMILL_INLINE static State Append(const State& earlier, const State& later) {
     return Zip([&]<int k, class Fold>() { return Fold::Append(Get<k>(earlier), Get<k>(later)); });
+  }
+
+  template <class Row>
+  WARPMILL_INLINE static bool MayChange(const State& state, const Row& row) {
+    bool may = false;
+    StaticFor<sizeof...(Folds)>([&]<int k>(Constant<k>) {
+      may |= Nth<k, Folds...>::MayChange(Get<k>(state), Get<k>(row));
+    });
+    return may;
   }
 
  private:

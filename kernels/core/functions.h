@@ -6,6 +6,7 @@
 #include <math.h>
 #endif
 
+#include "kernels/core/key_order.h"
 #include "kernels/core/types.h"
 
 namespace warpmill::kernels::functions {
@@ -119,7 +120,14 @@ template <bool kHighest>
 struct Extreme {
   template <Element T>
   WARPMILL_INLINE T operator()(T a, T b) const {
-    return Beats<kHighest>{}(b, a) ? b : a;
+    const bool beats = Beats<kHighest>{}(b, a);
+#ifdef __CUDA_ARCH__
+    // The assembler would turn a plain choice into an instruction that makes up its own NaN.
+    if constexpr (kSame<T, float>) {
+      return BitCast<T>(__byte_perm(BitCast<u32>(a), BitCast<u32>(b), beats ? 0x7654 : 0x3210));
+    }
+#endif
+    return beats ? b : a;
   }
 };
 using Minimum = Extreme<false>;
@@ -183,6 +191,39 @@ struct ShiftRight {
   WARPMILL_INLINE T operator()(T a, T count) const {
     constexpr int kBits = 8 * sizeof(T);
     return BitsOf<T>(count) < kBits ? T(a >> count) : T(a >> (kBits - 1) >> 1);
+  }
+};
+
+// Unsigned bits that order as a sort does its keys. For an integer, the code of a code is the key.
+template <bool kDescending, bool kTied>
+struct SortCode {
+  template <class T>
+    requires Integer<T> || Float<T>
+  WARPMILL_INLINE BitsOf<T> operator()(T key) const {
+    const KeyOrderOf<T> order(OrderSpec::Of<T>(kDescending));
+    const auto bits = BitCast<BitsOf<T>>(key);
+    return kTied ? order.EncodeTied(bits) : order.Encode(bits);
+  }
+};
+using Ascending = SortCode<false, false>;
+using Descending = SortCode<true, false>;
+using TiedAscending = SortCode<false, true>;
+using TiedDescending = SortCode<true, true>;
+
+// How many of `count` sorted elements come before `value`; with `kRight`, or tie with it.
+template <bool kRight, class T>
+WARPMILL_INLINE i64 Search(const T* sorted, i64 count, T value) {
+  const auto code = TiedAscending{}(value);
+  return PartitionPoint(count, [&](i64 i) {
+    const auto other = TiedAscending{}(sorted[i]);
+    return kRight ? other <= code : other < code;
+  });
+}
+
+struct Mix {
+  template <OneOf<u64> T>
+  WARPMILL_INLINE T operator()(T a) const {
+    return Scramble(a);
   }
 };
 

@@ -1,7 +1,7 @@
 // The arguments of the one-pass kernels, shared by the host and the device.
 #pragma once
 
-#include "kernels/core/types.h"
+#include "kernels/core/folds.h"
 
 namespace warpmill::kernels {
 
@@ -27,6 +27,10 @@ struct FormulaArgs {
   WARPMILL_INLINE T Gather(int slot, i64 index, i64 bound) const {
     return u64(index) < u64(bound) ? Column<T>(slot)[index] : T{};
   }
+  template <bool kRight, class T>
+  WARPMILL_INLINE i64 Search(int slot, T value, i64 count) const {
+    return functions::Search<kRight>(Column<T>(slot), count, value);
+  }
   template <class T>
   WARPMILL_INLINE T Check(int slot, T value, bool condition) const {
     if (!condition) *signals[slot] = 1;
@@ -41,6 +45,25 @@ struct OutputList {
   template <class T>
   WARPMILL_INLINE T* As(int slot) const {
     return static_cast<T*>(arrays[slot]);
+  }
+
+  // Stores a fold's result in the output at `slot`, or in that and the next.
+  template <Element T>
+  WARPMILL_INLINE void Store(int slot, i64 index, T result) const {
+    As<T>(slot)[index] = result;
+  }
+  template <class T>
+  WARPMILL_INLINE void Store(int slot, i64 index, folds::Found<T> result) const {
+    Store(slot, index, result.index);
+    Store(slot + 1, index, result.element);
+  }
+
+  // The slot of the k-th of these folds.
+  template <int k, class... Folds>
+  WARPMILL_INLINE static constexpr int SlotOf() {
+    int slot = 0;
+    StaticFor<k>([&]<int j>(Constant<j>) { slot += folds::kFinds<Nth<j, Folds...>> ? 2 : 1; });
+    return slot;
   }
 };
 
@@ -81,6 +104,13 @@ struct ScanArgs {
   void* output;
   const void* initial;  // May be null.
   TileTree tree;
+};
+
+struct ScatterArgs {
+  i64 length;
+  void* output;  // Zeros.
+  i64 size;
+  u32 window;  // For DeviceCount().
 };
 
 struct SelectArgs {

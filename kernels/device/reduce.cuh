@@ -3,21 +3,9 @@
 #include "kernels/block/reduce.cuh"
 #include "kernels/device/arguments.h"
 #include "kernels/device/last_block.cuh"
-#include "kernels/tuning/tiles.h"
-#include "kernels/warp/load.cuh"
+#include "kernels/device/rows.cuh"
 
 namespace warpmill::kernels {
-
-// Stores a fold's result in the next output, or the next two, and moves `slot` on.
-template <Element T>
-WARPMILL_DEVICE void StoreResult(const OutputList& outputs, int& slot, T result) {
-  *outputs.As<T>(slot++) = result;
-}
-template <class T>
-WARPMILL_DEVICE void StoreResult(const OutputList& outputs, int& slot, folds::Found<T> result) {
-  StoreResult(outputs, slot, result.index);
-  StoreResult(outputs, slot, result.element);
-}
 
 // Folds part k of the rows with Folds[k]. Blocks take turns at the tiles, and the last to finish
 // folds the blocks' states, so the order of additions depends only on the size of the grid.
@@ -30,16 +18,17 @@ WARPMILL_DEVICE void DeviceReduce(const SourceType& source, const ReduceArgs& ar
   __shared__ typename Block::Storage storage;
 
   State state = Fold::Identity();
-  for (i64 first = i64{blockIdx.x} * kPolicy.TileSize() + Warp() * kPolicy.WarpSize();
-       first < args.length; first += i64{gridDim.x} * kPolicy.TileSize()) {
-    WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
-        source, first, args.length, [&](int offset, const auto& rows, int valid) {
+  ForEachLine<kPolicy>(source, args.length, [&](i64 first, const auto& rows, int valid) {
+    // A new extreme soon becomes rare, and testing for one is cheaper than tracking its index.
+    bool may_change = false;
 #pragma unroll
-          for (int i = 0; i < kPolicy.items; ++i) {
-            if (i < valid) state = Fold::Append(state, Fold::Lift(rows[i], first + offset + i));
-          }
-        });
-  }
+    for (int i = 0; i < kPolicy.items; ++i) may_change |= Fold::MayChange(state, rows[i]);
+    if (!may_change) return;
+#pragma unroll
+    for (int i = 0; i < kPolicy.items; ++i) {
+      if (i < valid) state = Fold::Append(state, Fold::Lift(rows[i], first + i));
+    }
+  });
   state = Block::Reduce(state, storage);
 
   if (gridDim.x > 1) {
@@ -55,9 +44,10 @@ WARPMILL_DEVICE void DeviceReduce(const SourceType& source, const ReduceArgs& ar
 
   if (threadIdx.x != 0) return;
   state = Fold::Combine(Fold::Empty(), state);
-  int slot = 0;
+
   StaticFor<sizeof...(Folds)>([&]<int k>(Constant<k>) {
-    StoreResult(args.outputs, slot, Nth<k, Folds...>::Finish(Get<k>(state)));
+    args.outputs.Store(OutputList::SlotOf<k, Folds...>(), 0,
+                       Nth<k, Folds...>::Finish(Get<k>(state)));
   });
 }
 

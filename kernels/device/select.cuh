@@ -4,54 +4,60 @@
 #include "kernels/device/tile_prefix.cuh"
 #include "kernels/tuning/tiles.h"
 #include "kernels/warp/load.cuh"
+#include "kernels/warp/slab.cuh"
 #include "kernels/warp/store.cuh"
 
 namespace warpmill::kernels {
 
-// This warp's room in shared memory for part k of its rows.
-template <int k, TilePolicy kPolicy, class Row>
-WARPMILL_DEVICE TupleElement<k, Row>* SlabOf() {
-  int bytes_before = 0;
-  StaticFor<k>([&]<int j>(Constant<j>) { bytes_before += sizeof(TupleElement<j, Row>); });
-  u8* part = DynamicShared<u8>() + bytes_before * kPolicy.TileSize();
-  return reinterpret_cast<TupleElement<k, Row>*>(part) + Warp() * kPolicy.WarpSize();
-}
-
 // Keeps the rows whose last part is true, in one pass with a block for each tile. Each warp packs
-// its own survivors into shared memory, and copies them out once it knows where they go.
-template <TilePolicy kPolicy, class SourceType>
+// its own survivors into shared memory, and copies them out once it knows where they go. A
+// partition packs the other rows from the far end of the same slab, and has two outputs for each
+// part.
+template <TilePolicy kPolicy, bool kPartition, class SourceType>
 WARPMILL_DEVICE void DeviceSelect(const SourceType& source, const SelectArgs& args) {
   using Row = RowOf<SourceType>;
   using Prefix = TilePrefix<folds::Sum<u64>, kPolicy.threads>;
   constexpr int kValues = Row::kSize - 1;
+  constexpr int kSlab = kPolicy.WarpSize();
   __shared__ typename Prefix::Storage storage;
   Prefix prefix(args.tree, storage);
-  const i64 first = i64{prefix.tile()} * kPolicy.TileSize() + Warp() * kPolicy.WarpSize();
+  const i64 first = i64{prefix.tile()} * kPolicy.TileSize() + Warp() * kSlab;
+  const Slab<Row, kSlab, kPolicy.threads / kWarpSize> slab(DynamicShared<u8>());
 
-  u32 kept = 0;
+  int kept = 0;
   WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
-      source, first, args.length, [&](int /*offset*/, const auto& rows, int /*valid*/) {
+      source, first, args.length, [&](int offset, const auto& rows, int /*valid*/) {
         u32 own = 0;
 #pragma unroll
         for (const Row& row : rows.items) own += Get<kValues>(row);
         const WarpScan<folds::Sum<u32>> lanes(own);
-        u32 place = kept + lanes.Exclusive();
-        kept += lanes.Total();
+        int rank = kept + int(lanes.Exclusive());
+        kept += int(lanes.Total());
 #pragma unroll
-        for (const Row& row : rows.items) {
-          if (!Get<kValues>(row)) continue;
+        for (int i = 0; i < kPolicy.items; ++i) {
+          const bool keep = Get<kValues>(rows[i]);
+          const int place = keep ? rank : kSlab - 1 - (offset + i - rank);
+          rank += keep;
+          if (!keep && !kPartition) continue;
           StaticFor<kValues>(
-              [&]<int k>(Constant<k>) { SlabOf<k, kPolicy, Row>()[place] = Get<k>(row); });
-          ++place;
+              [&]<int k>(Constant<k>) { slab.template Part<k>()[place] = Get<k>(rows[i]); });
         }
       });
 
-  const u64 before = prefix.BeforeWarp(kept);
+  const auto before = i64(prefix.BeforeWarp(kept));
   StaticFor<kValues>([&]<int k>(Constant<k>) {
-    WarpCopy(args.outputs.As<TupleElement<k, Row>>(k) + before, SlabOf<k, kPolicy, Row>(),
-             int(kept));
+    using T = TupleElement<k, Row>;
+    const T* packed = slab.template Part<k>();
+    WarpCopy(args.outputs.As<T>(kPartition ? 2 * k : k) + before, packed, kept);
+    if constexpr (kPartition) {
+      const int others = int(Max<i64>(0, Min<i64>(args.length - first, kSlab))) - kept;
+      WarpStore(args.outputs.As<T>(2 * k + 1) + first - before, others,
+                [&]<int n>(Constant<n>, int at) {
+                  return Vector<T, n>::Of([&](int i) { return packed[kSlab - 1 - at - i]; });
+                });
+    }
   });
-  if (prefix.IsLastWarp() && Lane() == 0) *args.count = i64(before + kept);
+  if (prefix.IsLastWarp() && Lane() == 0) *args.count = before + kept;
 }
 
 }  // namespace warpmill::kernels

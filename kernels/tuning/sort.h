@@ -64,9 +64,4 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
   return policy;
 }
 
-// How many buckets a block can count in one pass over the keys.
-constexpr int CountedAtOnce(Architecture architecture) {
-  return architecture.SharedBytesEach(1) / 4;
-}
-
 }  // namespace warpmill::kernels

@@ -12,6 +12,8 @@ struct TilePolicy {
   int items;
   int lines;
   int batch;
+  int mode = 0;
+  int unroll = 0;
 
   WARPMILL_INLINE constexpr int WarpSize() const { return kWarpSize * items * lines; }
   WARPMILL_INLINE constexpr int TileSize() const { return threads * items * lines; }
@@ -23,6 +25,7 @@ struct RowShape {
   int loaded;      // Bytes read from all columns.
   int parked = 0;  // Bytes that wait in shared memory.
   int nodes = 1;   // The size of the expression.
+  int widest_parked = Max(parked, 1);
 };
 
 namespace tuning {
@@ -46,13 +49,19 @@ constexpr int Batch(RowShape row, int lines, int bytes) {
   return batch;
 }
 
-// A tile that fills its share of the shared memory, with `vectors` times 16 bytes for each thread.
-constexpr TilePolicy Parked(Architecture architecture, RowShape row, int vectors, int load_bytes) {
+// A tile that fills its share of the shared memory, with about `bytes` for each thread. They are an
+// odd number of the widest part's vectors, if `odd`.
+constexpr TilePolicy Parked(Architecture architecture, RowShape row, int bytes, bool odd,
+                            int load_bytes) {
   const int blocks = architecture.shared_bytes > 128 << 10 ? 3 : 2;
+  const int parked = Max(row.parked, 1);
+  const int per_vector = 16 / row.widest_parked;
+  int vectors = Max(1, bytes / (per_vector * parked));
+  if (odd && vectors % 2 == 0) --vectors;
   const int items = Items(row);
-  const int lines = Max(1, vectors * 16 / (items * Max(row.parked, 1)));
-  const int warp_bytes = kWarpSize * items * lines * Max(row.parked, 1);
-  const int warps = Min(architecture.SharedBytesEach(blocks) / warp_bytes, 16);
+  const int lines = vectors * per_vector / items;
+  const int warps =
+      Min(architecture.SharedBytesEach(blocks) / (kWarpSize * items * lines * parked), 16);
   return {warps * kWarpSize, blocks, items, lines, Batch(row, lines, load_bytes)};
 }
 
@@ -66,12 +75,28 @@ constexpr TilePolicy ReducePolicy(Architecture /*unused*/, RowShape row) {
   return {512, 2, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
 }
 
+constexpr TilePolicy CountPolicy(RowShape row) {
+  return {1024, 1, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
+}
+
+// How many bins a block of that policy can hold.
+constexpr int CountedAtOnce(Architecture architecture) {
+  return architecture.SharedBytesEach(1) / 4;
+}
+
 constexpr TilePolicy ScanPolicy(Architecture architecture, RowShape row) {
-  return tuning::Parked(architecture, row, 15, 80);
+  return tuning::Parked(architecture, row, 240, true, 80);
+}
+
+// Its states take more registers than a scan's, so it has fewer threads.
+constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
+  TilePolicy policy = ScanPolicy(architecture, row);
+  policy.threads = Min(policy.threads, 256);
+  return policy;
 }
 
 constexpr TilePolicy SelectPolicy(Architecture architecture, RowShape row) {
-  return tuning::Parked(architecture, row, 12, 96);
+  return tuning::Parked(architecture, row, 192, false, 96);
 }
 
 }  // namespace warpmill::kernels

@@ -68,10 +68,17 @@ WARPMILL_DEVICE Source<Function, Columns...> MakeSource(Function function,
   return {function, MakeTuple(columns...)};
 }
 
+struct AsRow {
+  template <class T>
+  WARPMILL_DEVICE Tuple<T> operator()(i64 /*index*/, T element) const {
+    return {element};
+  }
+};
+
 // The source whose rows hold the elements of one array.
 template <class T>
-WARPMILL_DEVICE auto MakeSource(const T* array) {
-  return MakeSource([](i64 /*index*/, T element) { return MakeTuple(element); }, array);
+WARPMILL_DEVICE Source<AsRow, T> MakeSource(const T* array) {
+  return MakeSource(AsRow{}, array);
 }
 
 template <class SourceType>
@@ -119,7 +126,8 @@ WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 length, V
     const int valid = Max(0, Min(available - offset, kItems));
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
-      rows[i] = i < valid ? source[first + offset + i] : RowOf<SourceType>{};
+      rows[i] = {};
+      if (i < valid) rows[i] = source[first + offset + i];
     }
     visit(offset, rows, valid);
   }

@@ -29,7 +29,7 @@ WARPMILL_DEVICE typename Fold::State WarpReduce(typename Fold::State state) {
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
       const auto other = ShuffleXor(state, distance);
       const bool other_first = !Fold::kCommutative && (Lane() & distance) != 0;
-      state = Fold::Combine(other_first ? other : state, other_first ? state : other);
+      state = other_first ? Fold::Combine(other, state) : Fold::Combine(state, other);
     }
     return state;
   }

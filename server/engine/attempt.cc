@@ -100,6 +100,7 @@ absl::Status Attempt::StartOperation(const plan::Launch& launch) {
       .outputs = outputs,
       .initial = launch.initial ? buffers_.address(*launch.initial) : nullptr,
       .count = launch.count ? &words[*launch.count] : nullptr,
+      .size = launch.size,
       .scratch = buffers_.scratch(),
   };
   ++costs_.launches;

@@ -14,8 +14,6 @@
 namespace warpmill::plan {
 namespace {
 
-bool IsShortFloat(Type type) { return IsFloat(type) && Width(type) == 2; }
-
 // Whether `operand` is anything but an untyped integer that `type` cannot hold.
 bool CanTake(Operand operand, Type type) {
   if (!operand.weak || !IsInteger(operand.value.type()) || !IsInteger(type)) return true;
@@ -31,14 +29,6 @@ Type CommonType(Operand a, Operand b) {
   if (a.weak == b.weak) return Promote(a.value.type(), b.value.type());
   if (a.weak) std::swap(a, b);
   return PromoteWeak(a.value.type(), b.value.type());
-}
-
-// Calls `function` in the arguments' type, which for a 16-bit float means through FLOAT32.
-template <class... Values>
-Value Calculate(Function function, Value first, Values... rest) {
-  const Type type = first.type();
-  const Type wide = IsShortFloat(type) ? Type::kFloat32 : type;
-  return Cast(Call(function, {Cast(first, wide), Cast(rest, wide)...}), type);
 }
 
 Value Compare(v1::Function function, Value a, Value b) {
@@ -116,7 +106,7 @@ class CallLowering {
     Type type = CommonType(arguments_[0], arguments_[1]);
     if (function == Function::kDivide && !IsFloat(type)) type = Type::kFloat64;
     ASSIGN_OR_RETURN(const auto pair, ConvertPair(0, type));
-    if (type != Type::kBool) return Calculate(function, pair.first, pair.second);
+    if (type != Type::kBool) return Calculate(function, {pair.first, pair.second});
     if (function == Function::kSubtract) return Refuse(type, "use LOGICAL_XOR");
     return function == Function::kAdd ? pair.first | pair.second : pair.first & pair.second;
   }
@@ -124,7 +114,7 @@ class CallLowering {
   absl::StatusOr<Value> Division(Function function) {
     const Type type = AtLeastInteger(CommonType(arguments_[0], arguments_[1]));
     ASSIGN_OR_RETURN(const auto pair, ConvertPair(0, type));
-    const Value result = Calculate(function, pair.first, pair.second);
+    const Value result = Calculate(function, {pair.first, pair.second});
     if (IsFloat(type)) return result;
     return Check(result, Cast(pair.second, Type::kBool),
                  [&] { return field_.Say("integer division by zero"); });
@@ -136,24 +126,21 @@ class CallLowering {
   }
 
   absl::StatusOr<Value> Sign(Function function) {
-    if (first().type() != Type::kBool) return Calculate(function, first());
+    if (first().type() != Type::kBool) return Calculate(function, {first()});
     if (function == Function::kAbs) return first();
     return Refuse(Type::kBool, "use LOGICAL_NOT");
   }
 
   absl::StatusOr<Value> Rounding(Function function) {
-    return IsFloat(first().type()) ? Calculate(function, first()) : first();
+    return IsFloat(first().type()) ? Calculate(function, {first()}) : first();
   }
 
   absl::StatusOr<Value> Transcendental(Function function) {
-    return Calculate(function, Cast(first(), FloatFor(first().type())));
+    return Calculate(function, {Cast(first(), FloatFor(first().type()))});
   }
 
   absl::StatusOr<Value> Classification(Function /*unused*/) {
-    if (call_.function() == v1::IS_NAN) return IsNan(first());
-    // Only a finite number leaves a number when subtracted from itself.
-    const Value x = Cast(first(), Promote(first().type(), Type::kFloat32));
-    return ~IsNan(Call(Function::kSubtract, {x, x}));
+    return call_.function() == v1::IS_NAN ? IsNan(first()) : IsFinite(first());
   }
 
   absl::StatusOr<Value> Logical(Function function) {

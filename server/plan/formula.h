@@ -18,7 +18,8 @@ namespace warpmill::plan {
   X(Add) X(Subtract) X(Multiply) X(Divide) X(FloorDivide) X(Remainder)              \
   X(Negative) X(Abs) X(Minimum) X(Maximum) X(Floor) X(Ceil) X(Sqrt) X(Exp) X(Log)   \
   X(Equal) X(NotEqual) X(Less) X(LessEqual)                                         \
-  X(And) X(Or) X(Xor) X(Not) X(ShiftLeft) X(ShiftRight) X(Where)
+  X(And) X(Or) X(Xor) X(Not) X(ShiftLeft) X(ShiftRight) X(Where)                    \
+  X(Ascending) X(Descending) X(TiedAscending) X(TiedDescending) X(Mix)
 // clang-format on
 
 enum class Function : uint8_t {
@@ -48,6 +49,7 @@ struct Node {
     kColumn,    // arrays[slot][i].
     kScalar,    // arrays[slot][0].
     kGather,    // arrays[slot][a] if 0 <= a < b, and otherwise zero bits. Both are INT64.
+    kSearch,    // functions::Search(arrays[slot], b, a), to the right if `function` is kLessEqual.
     kCall,      // function(a, b, c), on arguments of a type that the functor accepts.
     kCast,      // kernels::Convert<type>(a).
     kBitCast,   // The bits of a.

@@ -1,6 +1,7 @@
 #include "server/plan/fusion.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -30,12 +31,10 @@ class Fuser {
     if (const auto at = nodes_.find(id); at != nodes_.end()) return at->second;
 
     Node node{.kind = term.kind, .type = term.type, .function = term.function};
-    // The offset of a column or a scalar goes into its address.
-    if (term.kind != Node::Kind::kColumn && term.kind != Node::Kind::kScalar) {
-      std::ranges::transform(term.arguments, node.arguments.begin(), [&](TermId argument) {
-        return argument == kNoTerm ? Node::kNone : NodeFor(argument);
-      });
-    }
+    // A load's offset goes into its address.
+    std::ranges::transform(
+        term.arguments | std::views::drop(term.loads() ? 1 : 0), node.arguments.begin(),
+        [&](TermId argument) { return argument == kNoTerm ? Node::kNone : NodeFor(argument); });
     if (term.loads()) node.slot = NextSlot(fused_.arrays, id);
     if (term.kind == Node::Kind::kCheck) {
       node.slot = NextSlot(fused_.signals, terms_.alarms()[term.payload].signal);
@@ -58,11 +57,7 @@ class Fuser {
   Fused fused_;
 };
 
-}  // namespace
-
-Fused Fuse(const Terms& terms, std::span<const TermId> roots) { return Fuser(terms).Run(roots); }
-
-bool Fits(const Terms& terms, std::span<const TermId> roots, int parts) {
+bool FitsShare(const Terms& terms, std::span<const TermId> roots, int parts) {
   if (std::ssize(roots) > Formula::kMaxResults) return false;
   int weight = 0;
   for (const TermId root : roots) weight += terms.traits(root).weight;
@@ -74,5 +69,13 @@ bool Fits(const Terms& terms, std::span<const TermId> roots, int parts) {
          std::ssize(fused.constants) * parts <= Formula::kMaxConstants &&
          std::ssize(fused.signals) * parts <= Formula::kMaxSignals;
 }
+
+}  // namespace
+
+Fused Fuse(const Terms& terms, std::span<const TermId> roots) { return Fuser(terms).Run(roots); }
+
+bool Fits(const Terms& terms, std::span<const TermId> roots) { return FitsShare(terms, roots, 1); }
+
+bool FitsOneValue(const Terms& terms, TermId root) { return FitsShare(terms, {&root, 1}, 3); }
 
 }  // namespace warpmill::plan

@@ -20,7 +20,11 @@ struct Fused {
 // Each use of a constant gets a slot of its own, so the formula is the same whichever are equal.
 Fused Fuse(const Terms& terms, std::span<const TermId> roots);
 
-// Whether `roots` need at most 1 / `parts` of each of a formula's limits.
-bool Fits(const Terms& terms, std::span<const TermId> roots, int parts = 1);
+// Whether one formula can hold `roots`.
+bool Fits(const Terms& terms, std::span<const TermId> roots);
+
+// Whether `root` needs at most a third of a formula. No value takes more, so that any primitive can
+// fuse all of its inputs.
+bool FitsOneValue(const Terms& terms, TermId root);
 
 }  // namespace warpmill::plan

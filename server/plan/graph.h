@@ -31,7 +31,7 @@ struct Buffer {
   TermId capacity;  // A bound on the length that is known before the buffer is written.
   Home home = Home::kJob;
   std::span<const std::byte> input;
-  // For the output of a select: what its elements were before it.
+  // For the elements that a select keeps: what they were before it.
   TermId selected = kNoTerm;
   bool is_result = false;
 };
@@ -44,48 +44,46 @@ struct Instruction {
   absl::InlinedVector<BufferId, 2> outputs;
   TermId initial = kNoTerm;  // A scalar load.
   TermId count = kNoTerm;    // A signal.
-};
-
-// An element and its index.
-struct Found {
-  Value index;
-  Value element;
-};
-
-struct Sorted {
-  Value keys;
-  Value payload;
+  TermId size = kNoTerm;     // On the host.
 };
 
 class Graph {
  public:
+  // A select by `mask`, which has `length` elements.
+  struct Filter {
+    TermId mask;
+    TermId length;
+  };
+
   explicit Graph(bool fuse) : fuse_(fuse) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
-  // Values that cost no memory.
   Value Constant(Type type, uint64_t bits) { return {*this, terms_.AddConstant(type, bits)}; }
   Value Int(int64_t number) { return Constant(Type::kInt64, number); }
-  Value Identity(Fold fold);  // What a fold of nothing gives.
+  Value Real(double number) { return Constant(Type::kFloat64, ToWord(number)); }
   Value Input(Type type, std::span<const std::byte> bytes, Buffer::Home home, bool scalar);
   // Keeps bytes that no request holds for as long as the program lives.
   std::span<const std::byte> Keep(std::vector<std::byte> bytes);
-  // array[indices]. An index out of range gives some element of the job, or zero.
-  Value Gather(Value array, Value indices);
 
   // `value` as a plain load.
   Value Store(Value value);
   // A buffer that holds just `value` and is no other result.
   BufferId StoreResult(Value value);
+  // An INT64 scalar as a term on the host, which may take a new stage.
+  Value OnHost(Value scalar);
 
-  // The primitives of operation.h. Each takes a scalar as an array of one.
-  Value Reduce(Value array, Fold fold);
-  Found Find(Value array, Fold fold);
-  Value Scan(Value array, const plan::Scan& scan, std::optional<Value> initial);
-  Value Select(Value array, Value mask);
-  Value Sort(Value keys, bool descending);
-  Sorted SortPairs(Value keys, Value values, bool descending);
-  Sorted Argsort(Value keys, bool descending);
+  // A new buffer, as the value that loads it. Without a length it holds a scalar.
+  Value NewBuffer(Type type, std::optional<Value> length = {});
+  Buffer& BufferOf(Value loaded) { return buffers_[terms_[loaded.element()].buffer()]; }
+  // The reference lasts until the next instruction is added.
+  Instruction& Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
+                      std::initializer_list<Value> outputs);
+
+  // How often `mask` is true, as the signal that all selects by it share.
+  Value CountOf(Value mask);
+  // The select whose count `length` is, if it is one.
+  std::optional<Filter> FilterOf(Value length) const;
 
   // Records a check that is known to fail. The graph stays usable, but has no meaning.
   void Fail(TermId check);
@@ -101,26 +99,7 @@ class Graph {
  private:
   using ArrayKey = std::pair<TermId, TermId>;  // Element and length.
 
-  // A select by `mask`, which has `length` elements.
-  struct Filter {
-    TermId mask;
-    TermId length;
-  };
-
-  // A new buffer, and the value that loads it. Without a length it holds a scalar.
-  Value NewBuffer(Type type, TermId length);
-  BufferId BufferOf(Value loaded) const { return terms_[loaded.element()].buffer(); }
-  Instruction& Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
-                      std::initializer_list<Value> outputs);
-  Value AsArray(Value value) const { return value.WithLength(value.length()); }
-  // A load of consecutive elements, which a broadcast scalar is not.
-  bool IsPlain(Value value) const;
-
-  // For an array made of a select's outputs: the array before the select, with `filler` where the
-  // mask is false.
-  std::optional<Value> Unselect(Value array, Value filler);
-  Sorted SortWith(plan::Sort::Payload payload, Value keys, std::optional<Value> values,
-                  bool descending);
+  Value NewBufferLike(Value value);
 
   bool fuse_;
   absl::Status status_;
@@ -129,8 +108,9 @@ class Graph {
   std::vector<Instruction> instructions_;
   std::vector<std::vector<std::byte>> kept_;
   absl::flat_hash_map<ArrayKey, TermId> stored_;
-  absl::flat_hash_map<ArrayKey, TermId> counts_;  // Of the selects by each mask.
-  absl::flat_hash_map<TermId, Filter> filters_;   // By their counts.
+  absl::flat_hash_map<TermId, TermId> told_;
+  absl::flat_hash_map<ArrayKey, TermId> counts_;
+  absl::flat_hash_map<TermId, Filter> filters_;
 };
 
 }  // namespace warpmill::plan

@@ -1,8 +1,10 @@
 // The primitives that every backend implements. The planner lowers all steps to these.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -68,6 +70,11 @@ struct Map {
   WARPMILL_COMPARE_BY(Map);
 };
 
+// *count = result 0, an INT64. The length is 1.
+struct Tell {
+  WARPMILL_COMPARE_BY(Tell);
+};
+
 // Folds result k with folds[k], starting from Empty(), into the next one or two outputs. The folds
 // are commutative.
 struct Reduce {
@@ -77,7 +84,8 @@ struct Reduce {
 };
 
 // outputs[0][i] = the fold of result 0 up to i. The fold does not find. It starts from *initial, an
-// element of the fold's type; or else from Empty() if exclusive and from Identity() if not.
+// element of the fold's type; or else from Empty() if exclusive and from Identity() if not. If
+// there is a result 1, it is a BOOL, and the scan starts again at each element where it is true.
 struct Scan {
   Fold fold;
   bool exclusive = false;
@@ -86,11 +94,35 @@ struct Scan {
   WARPMILL_COMPARE_BY(Scan, fold, exclusive, reverse);
 };
 
-// The last result is a BOOL. Where it is true, each other result goes to the next place of its
-// output; *count gets how many did. The outputs have room for `length` elements, and are not
-// written past the count.
+// The last result is a BOOL, the mask, and *count gets how often it is true. Each other result k
+// goes to the next one or two outputs, which are not written past the last element that they get:
+//
+//  - Without folds[k], its elements where the mask is true; in a partition, and to a second output,
+//    the others.
+//  - With folds[k], the fold, from Empty(), of each run of elements from a place where the mask is
+//    true up to the next. Then the mask is true at index 0, and this is no partition.
 struct Select {
-  WARPMILL_COMPARE_BY(Select);
+  std::vector<std::optional<Fold>> folds;
+  bool partition = false;
+
+  bool has_folds() const {
+    return std::ranges::any_of(folds, [](const auto& fold) { return fold.has_value(); });
+  }
+
+  WARPMILL_COMPARE_BY(Select, folds, partition);
+};
+
+// outputs[0] is on the device, and becomes `size` zeros. Then each index i changes the element at
+// result 0, an INT64, unless that is out of range.
+struct Scatter {
+  enum class Mode : uint8_t {
+    kCount,   // Adds 1 to an INT64.
+    kLatest,  // Raises an INT64 to i + 1.
+    kStore,   // Stores result 1. Of several for one element, any may win.
+  };
+  Mode mode;
+
+  WARPMILL_COMPARE_BY(Scatter, mode);
 };
 
 // Sorts arrays[0] into outputs[0]. It has no formula. Every array is on the device, and an output
@@ -109,7 +141,7 @@ struct Sort {
   WARPMILL_COMPARE_BY(Sort, key, descending, payload, value);
 };
 
-using Primitive = std::variant<Copy, Map, Reduce, Scan, Select, Sort>;
+using Primitive = std::variant<Copy, Map, Tell, Reduce, Scan, Select, Scatter, Sort>;
 
 template <class Kind>
 bool Is(const Primitive& primitive) {
@@ -118,6 +150,11 @@ bool Is(const Primitive& primitive) {
 
 inline bool HasFormula(const Primitive& primitive) {
   return !Is<Copy>(primitive) && !Is<Sort>(primitive);
+}
+
+// Whether each element of the outputs is written at most once, and never read.
+inline bool WritesOnce(const Primitive& primitive) {
+  return !Is<Scatter>(primitive) && !Is<Sort>(primitive);
 }
 
 struct Operation {
@@ -130,7 +167,7 @@ struct Operation {
 // What one launch of an operation works on. Arrays and outputs are aligned to their elements and no
 // further, and do not overlap unless the primitive says so.
 //
-// A column, and an output of a primitive with a formula, may lie in a region that its client is
+// A column, and an output of a primitive that WritesOnce(), may lie in a region that its client is
 // rewriting. So an operation must stay within its memory even if two reads of a column differ, and
 // never reads an output back.
 struct Operands {
@@ -140,7 +177,8 @@ struct Operands {
   std::span<int64_t* const> signals;    // Words of Queue::signals().
   std::span<void* const> outputs;
   const void* initial = nullptr;  // For Scan.
-  int64_t* count = nullptr;       // For Select: a word of Queue::signals().
+  int64_t* count = nullptr;       // For Select and Tell: a word of Queue::signals().
+  int64_t size = 0;               // For Scatter.
   std::span<std::byte> scratch;   // Device::ScratchBytes() of device memory, holding anything.
 };
 

@@ -15,7 +15,7 @@ namespace warpmill::plan {
 struct Scheduled {
   struct Read {
     BufferId buffer;
-    TermId offset;      // In elements; kNoTerm for none.
+    TermId offset;      // In elements.
     bool once = false;  // Whether a formula reads each element just once.
   };
   struct Write {

@@ -15,6 +15,7 @@ TermList Roots(const Instruction& instruction) {
   TermList roots = instruction.inputs;
   roots.push_back(instruction.length);
   roots.push_back(instruction.initial);
+  roots.push_back(instruction.size);
   return roots;
 }
 
@@ -31,14 +32,28 @@ std::optional<SiblingKey> KeyOf(const Instruction& instruction) {
 bool ShareColumn(const Terms& terms, const Instruction& a, const Instruction& b) {
   const TermList under_a = terms.UnderOnDevice(a.inputs);
   return std::ranges::any_of(terms.UnderOnDevice(b.inputs), [&](TermId id) {
-    return terms[id].kind == Node::Kind::kColumn && std::ranges::binary_search(under_a, id);
+    return terms[id].loads() && terms.traits(id).varies && std::ranges::binary_search(under_a, id);
   });
 }
 
+bool CanJoin(const Select& into, const Select& from) {
+  // Each fold makes the state that a kernel passes between threads and tiles larger.
+  constexpr int kMaxFolds = 4;
+  const auto count = [](const Select& select) {
+    return std::ranges::count_if(select.folds, &std::optional<Fold>::has_value);
+  };
+  return (into.folds.empty() || into.partition == from.partition) &&
+         count(into) + count(from) <= kMaxFolds;
+}
+
 bool TryMerge(const Terms& terms, Instruction& into, const Instruction& from) {
+  const auto* select = std::get_if<Select>(&from.primitive);
+  if (select ? !CanJoin(std::get<Select>(into.primitive), *select)
+             : !ShareColumn(terms, into, from)) {
+    return false;
+  }
   // Selects with one count have one mask, which comes last.
-  const int masks = Is<Select>(from.primitive);
-  if (masks == 0 && !ShareColumn(terms, into, from)) return false;
+  const int masks = select ? 1 : 0;
   TermList inputs = into.inputs;
   inputs.insert(inputs.end() - masks, from.inputs.begin(), from.inputs.end() - masks);
   if (!Fits(terms, inputs)) return false;
@@ -47,6 +62,9 @@ bool TryMerge(const Terms& terms, Instruction& into, const Instruction& from) {
   into.outputs.insert(into.outputs.end(), from.outputs.begin(), from.outputs.end());
   if (auto* reduce = std::get_if<Reduce>(&into.primitive)) {
     std::ranges::copy(std::get<Reduce>(from.primitive).folds, std::back_inserter(reduce->folds));
+  } else if (auto* joined = std::get_if<Select>(&into.primitive)) {
+    std::ranges::copy(select->folds, std::back_inserter(joined->folds));
+    joined->partition = select->partition;
   }
   return true;
 }

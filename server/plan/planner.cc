@@ -9,14 +9,12 @@
 #include "server/plan/places.h"
 #include "server/plan/scope.h"
 #include "server/plan/steps/steps.h"
+#include "server/plan/uses.h"
 
 namespace warpmill::plan {
 namespace {
 
 Results LowerStep(const v1::Step& step, Scope& scope, Catalog& catalog, const Field& field) {
-  const auto lower = [&](const auto& kind, std::string_view name) {
-    return Lower(kind, {scope, field.Member(name), step});
-  };
   switch (step.kind_case()) {
     case v1::Step::kInput: {
       ASSIGN_OR_RETURN(const Value input,
@@ -27,21 +25,19 @@ Results LowerStep(const v1::Step& step, Scope& scope, Catalog& catalog, const Fi
       ASSIGN_OR_RETURN(const Operand mapped, scope.Lower(step.map(), field.Member("map")));
       return std::vector{mapped.value};
     }
-    case v1::Step::kSort:
-      return lower(step.sort(), "sort");
-    case v1::Step::kReduce:
-      return lower(step.reduce(), "reduce");
-    case v1::Step::kScan:
-      return lower(step.scan(), "scan");
-    case v1::Step::kSelect:
-      return lower(step.select(), "select");
+#define X(Message, name)     \
+  case v1::Step::k##Message: \
+    return Lower(step.name(), {scope, field.Member(#name), step.results()});
+      WARPMILL_STEPS(X)
+#undef X
     case v1::Step::KIND_NOT_SET:
       break;
   }
   return field.Member("kind").Invalid("is missing, or is not a step that this daemon knows");
 }
 
-absl::Status AddStep(const v1::Step& step, Scope& scope, Catalog& catalog, const Field& field) {
+absl::Status AddStep(const v1::Step& step, Scope& scope, Catalog& catalog, Uses& uses,
+                     const Field& field) {
   Graph& graph = scope.graph();
   ASSIGN_OR_RETURN(const std::vector<Value> results, LowerStep(step, scope, catalog, field));
   RETURN_IF_ERROR(graph.status());
@@ -51,7 +47,10 @@ absl::Status AddStep(const v1::Step& step, Scope& scope, Catalog& catalog, const
   }
   for (int i = 0; i < step.results_size(); ++i) {
     if (step.results(i).empty()) continue;
-    const bool stays_lazy = graph.fuse() || results[i].traits().on_host;
+    // Each step that uses a lazy result computes it again.
+    const Terms::Traits traits = results[i].traits();
+    const bool stays_lazy =
+        traits.on_host || (graph.fuse() && (!traits.costly || uses.Of(step.results(i)) <= 1));
     RETURN_IF_ERROR(scope.Define(step.results(i), stays_lazy ? results[i] : graph.Store(results[i]),
                                  field.Member("results", i)));
   }
@@ -74,8 +73,9 @@ absl::StatusOr<Program> MakeProgram(const v1::RunRequest& request, Catalog& cata
   auto parts = std::make_unique<Program::Parts>(/*fuse=*/!request.unfused());
   Graph& graph = parts->graph;
   Scope scope(graph);
+  Uses uses(request.plan());
   for (int i = 0; i < steps.size(); ++i) {
-    RETURN_IF_ERROR(AddStep(steps[i], scope, catalog, plan.Member("steps", i)));
+    RETURN_IF_ERROR(AddStep(steps[i], scope, catalog, uses, plan.Member("steps", i)));
   }
   ASSIGN_OR_RETURN(parts->outputs, LowerOutputs(request, scope, catalog));
 

@@ -11,8 +11,7 @@ namespace {
 
 Launch BindOne(const Scheduled& scheduled, std::span<const Buffer> buffers, Evaluator& evaluate) {
   const auto bind_read = [&](const Scheduled::Read& read) {
-    const int64_t offset = read.offset == kNoTerm ? 0 : evaluate(read.offset);
-    return Launch::Read{read.buffer, offset * buffers[read.buffer].width};
+    return Launch::Read{read.buffer, evaluate(read.offset) * buffers[read.buffer].width};
   };
   Launch launch{.operation = &scheduled.operation,
                 .length = evaluate(scheduled.length),
@@ -24,6 +23,9 @@ Launch BindOne(const Scheduled& scheduled, std::span<const Buffer> buffers, Eval
   for (const Scheduled::Write& write : scheduled.outputs) {
     const Buffer& buffer = buffers[write.buffer];
     launch.outputs.push_back({write.buffer, evaluate(buffer.capacity) * buffer.width, write.donor});
+  }
+  if (Is<Scatter>(scheduled.operation.primitive)) {
+    launch.size = evaluate(buffers[scheduled.outputs[0].buffer].length);
   }
   if (scheduled.initial) launch.initial = bind_read(*scheduled.initial);
   return launch;

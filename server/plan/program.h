@@ -47,6 +47,7 @@ struct Launch {
   absl::InlinedVector<Write, 2> outputs;
   std::optional<Read> initial;
   std::optional<int> count;
+  int64_t size = 0;
   // The buffers that nothing needs after this launch. No input, result or donor is among them.
   absl::InlinedVector<BufferId, 4> dead;
 };

@@ -28,7 +28,7 @@ class Scheduler {
   Scheduled::Read ReadOf(TermId load) const {
     const Term& term = terms_[load];
     return {.buffer = term.buffer(),
-            .offset = term.kind == Node::Kind::kGather ? kNoTerm : term.arguments[0],
+            .offset = term.arguments[0],
             .once = term.kind == Node::Kind::kColumn};
   }
 
@@ -89,7 +89,7 @@ class Scheduler {
     buffers_.push_back({original.width, original.length, original.capacity});
     return {.operation = {Copy{UnsignedOfWidth(original.width)}},
             .length = original.length,
-            .arrays = {{input, kNoTerm}},
+            .arrays = {{input, parts_.graph.Int(0).element()}},
             .outputs = {{static_cast<BufferId>(buffers_.size() - 1)}}};
   }
 
@@ -129,7 +129,7 @@ class Scheduler {
     };
     for (Scheduled& launch : parts_.stages | std::views::join | std::views::reverse) {
       for (const Scheduled::Write& write : launch.outputs) {
-        one_pass[write.buffer] = !Is<Sort>(launch.operation.primitive);
+        one_pass[write.buffer] = WritesOnce(launch.operation.primitive);
         if (is_temporary(write.buffer) && !read_later[write.buffer]) {
           launch.dead.push_back(write.buffer);
         }

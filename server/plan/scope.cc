@@ -64,18 +64,15 @@ absl::StatusOr<Operand> Scope::Lower(const v1::Expression& expression, const Fie
   return LowerNode(expression, field);
 }
 
-absl::StatusOr<Value> Scope::LowerScalar(const v1::Expression& expression, Type type,
-                                         const Field& field) {
-  ASSIGN_OR_RETURN(const Operand operand, Lower(expression, field));
-  if (!operand.value.is_scalar()) return field.Invalid("is an array, but must be a scalar");
-  return Convert(operand, type, field);
-}
-
 absl::StatusOr<Operand> Scope::LowerNode(const v1::Expression& expression, const Field& field) {
   switch (expression.kind_case()) {
     case v1::Expression::kArray: {
       ASSIGN_OR_RETURN(const Value value, Find(expression.array(), field.Member("array")));
       return Operand{value};
+    }
+    case v1::Expression::kLength: {
+      ASSIGN_OR_RETURN(const Value value, Find(expression.length(), field.Member("length")));
+      return Operand{value.length()};
     }
     case v1::Expression::kConstant:
       return LowerConstant(graph_, expression.constant(), field.Member("constant"));
@@ -95,7 +92,7 @@ absl::StatusOr<Operand> Scope::LowerNode(const v1::Expression& expression, const
     case v1::Expression::KIND_NOT_SET:
       break;
   }
-  return field.Invalid("is missing; set one of array, constant and call");
+  return field.Invalid("is missing; set one of array, constant, call and length");
 }
 
 }  // namespace warpmill::plan

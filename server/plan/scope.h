@@ -30,9 +30,6 @@ class Scope {
   absl::StatusOr<Value> Find(std::string_view name, const Field& field) const;
 
   absl::StatusOr<Operand> Lower(const v1::Expression& expression, const Field& field);
-  // An expression that must be a scalar, converted to `type`.
-  absl::StatusOr<Value> LowerScalar(const v1::Expression& expression, Type type,
-                                    const Field& field);
 
  private:
   absl::StatusOr<Operand> LowerNode(const v1::Expression& expression, const Field& field);

@@ -15,7 +15,9 @@ using Words = std::array<uint64_t, 3>;
 constexpr int kMaxWeight = 1 << 20;
 
 // Lengths need no more, and each further type would be compiled into Apply() for every function.
-bool HostCalculatesIn(Type type) { return type == Type::kInt64 || type == Type::kBool; }
+bool HostCalculatesIn(Type type) {
+  return type == Type::kInt64 || type == Type::kFloat64 || type == Type::kBool;
+}
 
 template <class T>
 uint64_t Apply(Function function, const Words& x) {
@@ -37,7 +39,8 @@ uint64_t Calculate(const Terms& terms, const Term& term, const Words& x) {
   if (term.kind == Kind::kBitCast) return x[0];
   const Type from = terms[term.arguments[term.function == Function::kWhere ? 1 : 0]].type;
   if (term.kind == Kind::kCall) {
-    return from == Type::kBool ? Apply<bool>(term.function, x) : Apply<int64_t>(term.function, x);
+    if (from == Type::kBool) return Apply<bool>(term.function, x);
+    return IsFloat(from) ? Apply<double>(term.function, x) : Apply<int64_t>(term.function, x);
   }
   return VisitType(from, [&]<class From> {
     return VisitType(term.type,
@@ -61,7 +64,11 @@ std::optional<uint64_t> Terms::Known(TermId id) const {
 Terms::Traits Terms::Derive(const Term& term) const {
   Traits derived{.on_host = term.kind != Kind::kIndex && !term.loads(),
                  .varies = term.kind == Kind::kIndex || term.kind == Kind::kColumn,
-                 .gathers = term.kind == Kind::kGather};
+                 .loads = term.kind == Kind::kColumn || term.kind == Kind::kGather};
+  if (term.kind == Kind::kGather || term.kind == Kind::kSearch) {
+    const Traits& place = traits(term.arguments[1]);
+    derived.costly = place.varies && (place.loads || term.kind == Kind::kSearch);
+  }
   for (const TermId id : term.arguments) {
     if (id == kNoTerm) break;
     const Traits& argument = traits(id);
@@ -69,7 +76,8 @@ Terms::Traits Terms::Derive(const Term& term) const {
     if (term.kind == Kind::kCall) derived.on_host &= HostCalculatesIn((*this)[id].type);
     derived.varies |= argument.varies;
     derived.checks |= argument.checks;
-    derived.gathers |= argument.gathers;
+    derived.loads |= argument.loads;
+    derived.costly |= argument.costly;
     derived.weight = std::min(derived.weight + argument.weight, kMaxWeight);
   }
   if (derived.on_host) derived.weight = 1;
@@ -86,7 +94,7 @@ std::optional<TermId> Terms::Simplify(const Term& term, const Traits& traits) {
     const bool same_bits =
         term.kind == Kind::kBitCast ||
         (IsInteger(source.type) && IsInteger(term.type) && Width(source.type) == Width(term.type));
-    if (same_bits && source.loads()) {
+    if (same_bits && source.loads() && source.kind != Kind::kSearch) {
       source.type = term.type;
       return Add(source);
     }

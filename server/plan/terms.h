@@ -24,10 +24,8 @@ using TermList = absl::InlinedVector<TermId, 8>;
 //
 //   kind        payload                      arguments
 //   kConstant   its bits, or its signal
-//   kColumn     buffer                       offset, on the host
-//   kScalar     buffer                       offset, on the host
-//   kGather     buffer                       index, bound
 //   kCheck      its alarm                    value, condition
+//   a load      buffer                       an offset on the host, then those of the Node
 struct Term {
   Node::Kind kind;
   Type type;
@@ -38,7 +36,7 @@ struct Term {
 
   bool loads() const {
     return kind == Node::Kind::kColumn || kind == Node::Kind::kScalar ||
-           kind == Node::Kind::kGather;
+           kind == Node::Kind::kGather || kind == Node::Kind::kSearch;
   }
   int buffer() const { return static_cast<int>(payload); }
 
@@ -63,8 +61,9 @@ class Terms {
     bool on_host = false;
     bool varies = false;  // With the index.
     bool checks = false;  // On the device.
-    bool gathers = false;
-    int weight = 1;  // Its nodes if none were shared, up to a cap.
+    bool loads = false;
+    bool costly = false;  // It searches, or reads at places that depend on the data.
+    int weight = 1;       // Its nodes if none were shared, up to a cap.
   };
 
   const Term& operator[](TermId id) const { return entries_[id].term; }

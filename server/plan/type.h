@@ -72,6 +72,14 @@ constexpr bool IsFloat(Type type) {
   return VisitType(type, []<class T> { return kernels::Float<T>; });
 }
 
+// The significant bits of a float type.
+constexpr int Precision(Type type) {
+  return type == Type::kFloat64   ? 53
+         : type == Type::kFloat32 ? 24
+         : type == Type::kFloat16 ? 11
+                                  : 8;
+}
+
 constexpr Type UnsignedOfWidth(int width) {
   return width == 1   ? Type::kUint8
          : width == 2 ? Type::kUint16

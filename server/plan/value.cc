@@ -11,9 +11,6 @@ namespace {
 
 using Values = absl::InlinedVector<Value, 3>;
 
-// No one value takes more than a third of a formula, so that a primitive can fuse three.
-constexpr int kValuesPerFormula = 3;
-
 // The value of the term that `make` builds over the arguments, which are stored first wherever
 // fusing them would hide an error or grow the formula too far.
 Value Combine(Values arguments, absl::FunctionRef<TermId(const Values&)> make) {
@@ -28,16 +25,28 @@ Value Combine(Values arguments, absl::FunctionRef<TermId(const Values&)> make) {
   }
   while (true) {
     const TermId element = make(arguments);
-    if (Fits(graph.terms(), {&element, 1}, kValuesPerFormula)) return {graph, element, length};
+    if (FitsOneValue(graph.terms(), element)) return {graph, element, length};
     Value& heaviest =
         *std::ranges::max_element(arguments, {}, [](Value v) { return v.traits().weight; });
     heaviest = graph.Store(heaviest);
   }
 }
 
-bool Compares(Function function) {
-  return function == Function::kEqual || function == Function::kNotEqual ||
-         function == Function::kLess || function == Function::kLessEqual;
+Type ResultType(Function function, Type argument) {
+  switch (function) {
+    case Function::kEqual:
+    case Function::kNotEqual:
+    case Function::kLess:
+    case Function::kLessEqual:
+      return Type::kBool;
+    case Function::kAscending:
+    case Function::kDescending:
+    case Function::kTiedAscending:
+    case Function::kTiedDescending:
+      return UnsignedOfWidth(Width(argument));
+    default:
+      return argument;
+  }
 }
 
 }  // namespace
@@ -62,8 +71,17 @@ Value ApplyTerm(Term term, std::initializer_list<Value> arguments) {
   });
 }
 
+Value Calculate(Function function, std::initializer_list<Value> arguments) {
+  const Value a = *arguments.begin();
+  const Value b = *std::rbegin(arguments);
+  const Type wide = IsFloat(a.type()) && Width(a.type()) == 2 ? Type::kFloat32 : a.type();
+  return Cast(arguments.size() == 1 ? Call(function, {Cast(a, wide)})
+                                    : Call(function, {Cast(a, wide), Cast(b, wide)}),
+              a.type());
+}
+
 Value Call(Function function, std::initializer_list<Value> arguments) {
-  const Type type = Compares(function) ? Type::kBool : std::rbegin(arguments)->type();
+  const Type type = ResultType(function, std::rbegin(arguments)->type());
   return ApplyTerm({.kind = Node::Kind::kCall, .type = type, .function = function}, arguments);
 }
 

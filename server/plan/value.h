@@ -44,6 +44,8 @@ class Value {
 // that users see.
 Value ApplyTerm(Term term, std::initializer_list<Value> arguments);
 Value Call(Function function, std::initializer_list<Value> arguments);
+// A call on one or two arguments that takes 16-bit floats through FLOAT32.
+Value Calculate(Function function, std::initializer_list<Value> arguments);
 Value Cast(Value value, Type type);
 Value BitCast(Value value, Type type);
 
@@ -58,6 +60,10 @@ Value Check(Value value, Value condition, absl::FunctionRef<std::string()> messa
 WARPMILL_OPERATOR(+, Call(Function::kAdd, {a, b}))
 WARPMILL_OPERATOR(-, Call(Function::kSubtract, {a, b}))
 WARPMILL_OPERATOR(*, Call(Function::kMultiply, {a, b}))
+WARPMILL_OPERATOR(/, Call(IsFloat(a.type()) ? Function::kDivide : Function::kFloorDivide, {a, b}))
+WARPMILL_OPERATOR(%, Call(Function::kRemainder, {a, b}))
+WARPMILL_OPERATOR(<<, Call(Function::kShiftLeft, {a, b}))
+WARPMILL_OPERATOR(>>, Call(Function::kShiftRight, {a, b}))
 WARPMILL_OPERATOR(==, Call(Function::kEqual, {a, b}))
 WARPMILL_OPERATOR(!=, Call(Function::kNotEqual, {a, b}))
 WARPMILL_OPERATOR(<, Call(Function::kLess, {a, b}))
@@ -69,9 +75,17 @@ WARPMILL_OPERATOR(|, Call(Function::kOr, {a, b}))
 #undef WARPMILL_OPERATOR
 
 inline Value operator~(Value a) { return Call(Function::kNot, {a}); }
+inline Value Minimum(Value a, Value b) { return Call(Function::kMinimum, {a, b}); }
+inline Value Maximum(Value a, Value b) { return Call(Function::kMaximum, {a, b}); }
+inline Value Floor(Value a) { return Call(Function::kFloor, {a}); }
 inline Value IsNan(Value a) { return Call(Function::kNotEqual, {a, a}); }
 inline Value Where(Value condition, Value a, Value b) {
   return Call(Function::kWhere, {condition, a, b});
+}
+
+// Only a finite number leaves a number when subtracted from itself.
+inline Value IsFinite(Value a) {
+  return IsFloat(a.type()) ? ~IsNan(Calculate(Function::kSubtract, {a, a})) : a == a;
 }
 
 }  // namespace warpmill::plan

@@ -143,7 +143,6 @@ struct SortArgs {
   SortTally* report;  // Host memory, for a copy of the tally.
 };
 
-inline constexpr int kSortCountThreads = 1024;
 inline constexpr int kSortPlaceThreads = 1024;
 inline constexpr int kSortSegmentThreads = 256;
 inline constexpr int kSortSettleThreads = 256;

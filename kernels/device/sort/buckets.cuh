@@ -1,45 +1,22 @@
 // The first level: counting the buckets, placing them, and the digits that split keys into them.
 #pragma once
 
-#include "kernels/block/layout.cuh"
 #include "kernels/block/scan.cuh"
+#include "kernels/device/count.cuh"
 #include "kernels/device/sort/curve.cuh"
 #include "kernels/device/sort/work.cuh"
-#include "kernels/warp/load.cuh"
 
 namespace warpmill::kernels {
 
-// The blocks of a row of the grid share the keys, and count one window of the buckets on chip.
+// Launched as DeviceCount() is.
 template <SortShape kShape>
 WARPMILL_DEVICE void SortCountBuckets(const SortArgs& args) {
   using Key = typename SortTypes<kShape>::Key;
-  constexpr int kItems = 16 / sizeof(Key);
-  constexpr int kLines = 4;
-  constexpr int kWarpKeys = kWarpSize * kItems * kLines;
-  constexpr int kWarps = kSortCountThreads / kWarpSize;
-  u32* counts = DynamicShared<u32>();
-  const u32 first_bucket = blockIdx.y * args.window;
-  for (u32 i = threadIdx.x; i < args.window; i += kSortCountThreads) counts[i] = 0;
-  __syncthreads();
-
   const BucketOf<kShape> bucket_of(args);
-  const auto source = MakeSource(static_cast<const Key*>(args.from.keys));
-  for (i64 first = (i64{blockIdx.x} * kWarps + Warp()) * kWarpKeys; first < args.length;
-       first += i64{gridDim.x} * kWarps * kWarpKeys) {
-    WarpLoad<kItems, kLines, kLines>(source, first, args.length,
-                                     [&](int /*offset*/, const auto& rows, int valid) {
-#pragma unroll
-                                       for (int i = 0; i < kItems; ++i) {
-                                         const u32 slot = bucket_of(rows[i].first) - first_bucket;
-                                         if (i < valid && slot < args.window)
-                                           atomicAdd(&counts[slot], 1);
-                                       }
-                                     });
-  }
-  __syncthreads();
-  for (u32 i = threadIdx.x; i < args.window; i += kSortCountThreads) {
-    if (counts[i] != 0) AtomicAdd(&args.tables.counts[first_bucket + i], counts[i]);
-  }
+  const auto buckets = MakeSource([&](i64 /*index*/, Key key) { return MakeTuple(bucket_of(key)); },
+                                  static_cast<const Key*>(args.from.keys));
+  DeviceCount<CountPolicy({kShape.key_bytes, kShape.key_bytes})>(
+      buckets, {args.length, args.tables.counts, args.buckets, args.window});
 }
 
 // A block for each coarse digit finds where its buckets start, and lists the work that they make.

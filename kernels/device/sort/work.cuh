@@ -1,13 +1,10 @@
 // Fills the sort's lists of work.
 #pragma once
 
+#include "kernels/device/atomics.cuh"
 #include "kernels/device/sort/arguments.h"
 
 namespace warpmill::kernels {
-
-WARPMILL_DEVICE u64 AtomicAdd(u64* counter, u64 amount) {
-  return atomicAdd(reinterpret_cast<unsigned long long*>(counter), amount);
-}
 
 // The block cuts a range into `slots` tiles; those past its end are empty.
 WARPMILL_DEVICE void ListTiles(SortTile* tiles, i64 slots, SortRange range, int tile_size,

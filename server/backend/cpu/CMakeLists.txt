@@ -2,8 +2,8 @@ find_package(hwy CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 
 add_library(warpmill_cpu STATIC
-  evaluator.cc fold.cc folder.cc host_memory.cc map.cc node_loops.cc open.cc parallel.cc select.cc
-  sort.cc)
+  evaluator.cc fold.cc folder.cc host_memory.cc map.cc node_loops.cc open.cc parallel.cc places.cc
+  scatter.cc select.cc sort.cc)
 target_link_libraries(warpmill_cpu
   PUBLIC warpmill_backend
   PRIVATE absl::function_ref hwy::hwy hwy::hwy_contrib TBB::tbb)

@@ -69,6 +69,14 @@ std::vector<int> AssignBuffers(const plan::Formula& formula) {
 
 }  // namespace
 
+void CastResult(plan::Formula& formula, size_t k, plan::Type type) {
+  if (formula.result_type(k) == type) return;
+  formula.nodes.push_back({.kind = Kind::kCast,
+                           .type = type,
+                           .arguments = {formula.results[k], Node::kNone, Node::kNone}});
+  formula.results[k] = static_cast<int>(formula.nodes.size()) - 1;
+}
+
 Evaluator::Evaluator(const plan::Formula& formula, const plan::Operands& operands)
     : formula_(formula),
       operands_(operands),
@@ -102,6 +110,8 @@ void Evaluator::Prepare(const Node& node, Step& step, int64_t length) {
     step.loop = CastLoop(node.type, formula_.nodes[a].type);
   } else if (node.kind == Kind::kGather) {
     step.loop = GatherLoop(node.type);
+  } else if (node.kind == Kind::kSearch) {
+    step.loop = SearchLoop(formula_.nodes[a].type, node.function == plan::Function::kLessEqual);
   } else if (IsUniform(node)) {
     VisitWidth(node.type, [&]<class Bits> {
       const Bits bits = node.kind == Kind::kScalar
@@ -129,6 +139,7 @@ const void* Evaluator::Run(const Node& node, const Step& step, Stretch chunk) {
     case Kind::kColumn:
       return ElementAt(operands_.arrays[node.slot], node.type, chunk.begin);
     case Kind::kGather:
+    case Kind::kSearch:
       step.loop(argument(0), argument(1), operands_.arrays[node.slot], step.buffer, length);
       return step.buffer;
     case Kind::kCall:

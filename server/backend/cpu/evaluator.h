@@ -13,15 +13,8 @@
 
 namespace warpmill::backend::cpu {
 
-inline constexpr int kChunkLength = 1024;
-
-// Calls `work` with each chunk of `stretch`, in order.
-template <class Work>
-void ForEachChunk(Stretch stretch, Work&& work) {
-  for (int64_t begin = stretch.begin; begin < stretch.end(); begin += kChunkLength) {
-    work(stretch.Part(begin, kChunkLength));
-  }
-}
+// Converts result k to `type`, if it is of another.
+void CastResult(plan::Formula& formula, size_t k, plan::Type type);
 
 // For one thread.
 class Evaluator {
@@ -31,6 +24,15 @@ class Evaluator {
 
   // `chunk` lies within the launch's length, and has at most kChunkLength indices.
   void Evaluate(Stretch chunk);
+
+  // Evaluates each chunk of `tile` in order, and then calls `work` with it.
+  template <class Work>
+  void Sweep(Stretch tile, Work&& work) {
+    ForEachChunk(tile, [&](Stretch chunk) {
+      Evaluate(chunk);
+      work(chunk);
+    });
+  }
 
   // The elements of a result in the latest chunk. A plain column is not copied, so these may be a
   // client's memory, and differ from one read to the next.

@@ -1,6 +1,7 @@
 // Reduce and Scan. Both fold each tile alone, and then the tiles' totals in order.
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <vector>
@@ -16,40 +17,48 @@ namespace {
 
 using State = Folder::State;
 
-// Gives result k the type of folds[k].
-plan::Formula CastForFolds(plan::Formula formula, std::span<const plan::Fold> folds) {
-  using plan::Node;
-  for (size_t k = 0; k < folds.size(); ++k) {
-    if (formula.result_type(k) == folds[k].type) continue;
-    formula.nodes.push_back({.kind = Node::Kind::kCast,
-                             .type = folds[k].type,
-                             .arguments = {formula.results[k], Node::kNone, Node::kNone}});
-    formula.results[k] = static_cast<int>(formula.nodes.size()) - 1;
-  }
-  return formula;
-}
+// What a tile does to the state of a scan.
+struct Effect {
+  State total;    // Of the elements from its last restart on, with the seed; or else of all.
+  bool restarts;  // Whether it has one, so that the state before it counts for nothing.
+};
 
 // One thread's part in a scan. Its tiles and chunks are counted in the direction of the scan.
 class Scanner {
  public:
-  Scanner(const plan::Scan& scan, const plan::Formula& formula, const plan::Operands& operands)
+  Scanner(const plan::Scan& scan, const plan::Formula& formula, const plan::Operands& operands,
+          State seed)
       : scan_(scan),
         operands_(operands),
         folder_(Folder::For(scan.fold)),
-        evaluator_(formula, operands) {}
+        segmented_(formula.results.size() > 1),
+        evaluator_(formula, operands),
+        restarts_{nullptr, seed} {}
 
-  State Total(Stretch tile) {
+  // Works backwards, as nothing before the last restart matters.
+  Effect Measure(Stretch tile) {
     State total = folder_.Identity();
-    ForEachChunk(tile, [&](Stretch chunk) { total = folder_.Reduce(total, Read(chunk), chunk); });
-    return total;
+    for (int64_t c = kernels::CeilDiv<int64_t>(tile.length, kChunkLength) - 1; c >= 0; --c) {
+      const Stretch chunk = tile.Part(tile.begin + c * kChunkLength, kChunkLength);
+      Read(chunk);
+      const std::optional<int64_t> restart = LastRestart(chunk.length);
+      const int64_t from = restart.value_or(0);
+      const State part = folder_.Reduce(restart ? restarts_.seed : folder_.Identity(),
+                                        ElementAt(elements_, scan_.fold.type, from),
+                                        chunk.Part(chunk.begin + from, kChunkLength));
+      total = folder_.Append(part, total);
+      if (restart) return {total, true};
+    }
+    return {total, false};
   }
 
   void Write(Stretch tile, State state) {
     ForEachChunk(tile, [&](Stretch chunk) {
+      Read(chunk);
       void* out = ElementAt(operands_.outputs[0], scan_.fold.type, Indices(chunk).begin);
-      state = folder_.Scan(state, Read(chunk), static_cast<int>(chunk.length), scan_.exclusive,
-                           scan_.reverse ? reversed_ : out);
-      if (scan_.reverse) Reverse(reversed_, chunk.length, out);
+      state = folder_.Scan(state, elements_, static_cast<int>(chunk.length), scan_.exclusive,
+                           restarts_, scan_.reverse ? reversed_ : out);
+      if (scan_.reverse) Reverse(scan_.fold.type, reversed_, chunk.length, out);
     });
   }
 
@@ -58,15 +67,27 @@ class Scanner {
     return scan_.reverse ? Stretch{operands_.length - chunk.end(), chunk.length} : chunk;
   }
 
-  const void* Read(Stretch chunk) {
+  void Read(Stretch chunk) {
     evaluator_.Evaluate(Indices(chunk));
-    if (!scan_.reverse) return evaluator_.result(0);
-    Reverse(evaluator_.result(0), chunk.length, reversed_);
-    return reversed_;
+    const auto in_order = [&](size_t k, plan::Type type, void* spare) -> const void* {
+      if (!scan_.reverse) return evaluator_.result(k);
+      Reverse(type, evaluator_.result(k), chunk.length, spare);
+      return spare;
+    };
+    elements_ = in_order(0, scan_.fold.type, reversed_);
+    if (segmented_) restarts_.flags = in_order(1, plan::Type::kBool, reversed_flags_);
   }
 
-  void Reverse(const void* from, int64_t length, void* to) const {
-    VisitWidth(scan_.fold.type, [&]<class Bits> {
+  // Within the latest chunk.
+  std::optional<int64_t> LastRestart(int64_t length) const {
+    const auto* flags = static_cast<const std::byte*>(restarts_.flags);
+    const void* last = flags != nullptr ? memrchr(flags, 1, length) : nullptr;
+    if (last == nullptr) return std::nullopt;
+    return static_cast<const std::byte*>(last) - flags;
+  }
+
+  static void Reverse(plan::Type type, const void* from, int64_t length, void* to) {
+    VisitWidth(type, [&]<class Bits> {
       const auto* first = static_cast<const Bits*>(from);
       std::reverse_copy(first, first + length, static_cast<Bits*>(to));
     });
@@ -75,11 +96,16 @@ class Scanner {
   const plan::Scan& scan_;
   const plan::Operands& operands_;
   const Folder& folder_;
+  const bool segmented_;
   Evaluator evaluator_;
+  // The latest chunk.
+  const void* elements_ = nullptr;
+  Folder::Restarts restarts_;
   alignas(uint64_t) std::byte reversed_[kChunkLength * sizeof(uint64_t)];
+  std::byte reversed_flags_[kChunkLength];
 };
 
-State StartOf(const plan::Scan& scan, const void* initial) {
+State SeedOf(const plan::Scan& scan, const void* initial) {
   const Folder& folder = Folder::For(scan.fold);
   if (initial != nullptr) return folder.Reduce(folder.Identity(), initial, {0, 1});
   return scan.exclusive ? folder.Empty() : folder.Identity();
@@ -88,10 +114,11 @@ State StartOf(const plan::Scan& scan, const void* initial) {
 }  // namespace
 
 void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::Operands& operands) {
-  const plan::Formula cast = CastForFolds(formula, reduce.folds);
+  plan::Formula cast = formula;
   std::vector<const Folder*> folders;
   std::vector<std::vector<State>> totals;  // By fold, and then by tile.
   for (const plan::Fold fold : reduce.folds) {
+    CastResult(cast, folders.size(), fold.type);
     folders.push_back(&Folder::For(fold));
     totals.emplace_back(kernels::CeilDiv(operands.length, kTileLength));
   }
@@ -101,8 +128,7 @@ void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::O
     std::vector<State> states(folders.size());
     while (const std::optional<Stretch> tile = tiles.Next()) {
       for (size_t k = 0; k < folders.size(); ++k) states[k] = folders[k]->Identity();
-      ForEachChunk(*tile, [&](Stretch chunk) {
-        evaluator.Evaluate(chunk);
+      evaluator.Sweep(*tile, [&](Stretch chunk) {
         for (size_t k = 0; k < folders.size(); ++k) {
           states[k] = folders[k]->Reduce(states[k], evaluator.result(k), chunk);
         }
@@ -122,14 +148,21 @@ void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::O
 
 void Run(const plan::Scan& scan, const plan::Formula& formula, const plan::Operands& operands) {
   if (operands.length == 0) return;
-  const plan::Formula cast = CastForFolds(formula, {&scan.fold, 1});
+  plan::Formula cast = formula;
+  CastResult(cast, 0, scan.fold.type);
   const Folder& folder = Folder::For(scan.fold);
-  Relay<State> relay(StartOf(scan, operands.initial));
+  const State seed = SeedOf(scan, operands.initial);
+  Relay<State> relay(seed);
   RunWorkers(operands.length, [&](Tiles& tiles) {
-    Scanner scanner(scan, cast, operands);
+    Scanner scanner(scan, cast, operands, seed);
     while (const std::optional<Stretch> tile = tiles.Next()) {
-      const State total = tile->end() < operands.length ? scanner.Total(*tile) : folder.Identity();
-      scanner.Write(*tile, relay.Pass(*tile, [&](State s) { return folder.Append(s, total); }));
+      // Nothing follows the last tile.
+      const Effect effect =
+          tile->end() < operands.length ? scanner.Measure(*tile) : Effect{seed, true};
+      const auto advance = [&](State before) {
+        return effect.restarts ? effect.total : folder.Append(before, effect.total);
+      };
+      scanner.Write(*tile, relay.Pass(*tile, advance));
     }
   });
 }

@@ -83,36 +83,64 @@ class TypedFolder final : public Folder {
     return Pack(ReduceChunk(Fold{}, Unpack(state), static_cast<const T*>(elements), chunk));
   }
 
+  void ReduceRuns(const void* elements, int64_t first, std::span<const Place> heads,
+                  std::span<void* const> outputs) const override {
+    // Shorter runs do not repay setting up the lanes.
+    constexpr int kLongRun = 128;
+    for (int run = 0; run + 1 < std::ssize(heads); ++run) {
+      const int begin = heads[run];
+      const int end = heads[run + 1];
+      Typed state = Fold::Empty();
+      if (end - begin >= kLongRun) {
+        state = ReduceChunk(Fold{}, state, static_cast<const T*>(elements) + begin,
+                            {first + begin, end - begin});
+      } else {
+        for (int i = begin; i < end; ++i) {
+          state = Fold::Append(state, Fold::Lift(Load<T>(elements, i), first + i));
+        }
+      }
+      Write(state, outputs, run);
+    }
+  }
+
   State Scan(State start, const void* elements, int length, bool exclusive,
-             void* out) const override {
-    if constexpr (kFinds) {
+             const Restarts& restarts, void* out) const override {
+    if constexpr (folds::kFinds<Fold>) {
       LOG(FATAL) << "a fold that finds has no scan";
     } else {
       Typed state = Unpack(start);
-      for (int i = 0; i < length; ++i) {
-        const Typed next = Fold::Append(state, Fold::Lift(Load<T>(elements, i), 0));
-        Store(out, i, Fold::Finish(exclusive ? state : next));
-        state = next;
+      const auto step = [&](int i, Typed before) {
+        state = Fold::Append(before, Fold::Lift(Load<T>(elements, i), 0));
+        Store(out, i, Fold::Finish(exclusive ? before : state));
+      };
+      if (const void* flags = restarts.flags) {
+        const Typed seed = Unpack(restarts.seed);
+        for (int i = 0; i < length; ++i) step(i, Load<bool>(flags, i) ? seed : state);
+      } else {
+        for (int i = 0; i < length; ++i) step(i, state);
       }
       return Pack(state);
     }
   }
 
   void Finish(State state, std::span<void* const> outputs) const override {
-    const typename Fold::Result result = Fold::Finish(Unpack(state));
-    if constexpr (kFinds) {
-      Store(outputs[0], 0, result.index);
-      Store(outputs[1], 0, result.element);
-    } else {
-      Store(outputs[0], 0, result);
-    }
+    Write(Unpack(state), outputs, 0);
   }
 
  private:
   using T = decltype(ElementOf(typename Fold::Result{}));
   using Typed = typename Fold::State;
   static_assert(sizeof(Typed) <= sizeof(State));
-  static constexpr bool kFinds = kernels::kSame<Typed, folds::Found<T>>;
+
+  WARPMILL_INLINE static void Write(Typed state, std::span<void* const> outputs, int i) {
+    const typename Fold::Result result = Fold::Finish(state);
+    if constexpr (folds::kFinds<Fold>) {
+      Store(outputs[0], i, result.index);
+      Store(outputs[1], i, result.element);
+    } else {
+      Store(outputs[0], i, result);
+    }
+  }
 
   static State Pack(Typed typed) {
     State state = {};

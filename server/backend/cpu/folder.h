@@ -6,6 +6,7 @@
 #include <span>
 
 #include "server/backend/cpu/parallel.h"
+#include "server/backend/cpu/places.h"
 #include "server/plan/operation.h"
 
 namespace warpmill::backend::cpu {
@@ -15,6 +16,12 @@ class Folder {
  public:
   // The bytes of the fold's State.
   using State = std::array<uint64_t, 2>;
+
+  // A scan starts again from `seed` at each element whose BOOL in `flags` is true.
+  struct Restarts {
+    const void* flags;  // Null if there are none.
+    State seed;
+  };
 
   static const Folder& For(plan::Fold fold);
 
@@ -26,10 +33,15 @@ class Folder {
   // order that depends only on how many there are.
   virtual State Reduce(State state, const void* elements, Stretch chunk) const = 0;
 
+  // Folds, from Empty(), the run between each two neighbours in `heads`, and writes the results in
+  // order as Finish() would. The first of `elements` has the index `first`.
+  virtual void ReduceRuns(const void* elements, int64_t first, std::span<const Place> heads,
+                          std::span<void* const> outputs) const = 0;
+
   // Writes the result so far for each element, and returns the state after the last. The fold does
   // not find. `out` may be `elements` itself.
   virtual State Scan(State state, const void* elements, int length, bool exclusive,
-                     void* out) const = 0;
+                     const Restarts& restarts, void* out) const = 0;
 
   // Writes the result to the first output, or the first two if the fold finds.
   virtual void Finish(State state, std::span<void* const> outputs) const = 0;

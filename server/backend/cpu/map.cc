@@ -1,4 +1,4 @@
-// Copy and Map.
+// Copy, Map and Tell.
 #include <cstring>
 #include <optional>
 
@@ -17,8 +17,7 @@ void Run(const plan::Map& /*map*/, const plan::Formula& formula, const plan::Ope
   RunWorkers(operands.length, [&](Tiles& tiles) {
     Evaluator evaluator(formula, operands);
     while (const std::optional<Stretch> tile = tiles.Next()) {
-      ForEachChunk(*tile, [&](Stretch chunk) {
-        evaluator.Evaluate(chunk);
+      evaluator.Sweep(*tile, [&](Stretch chunk) {
         for (size_t k = 0; k < formula.results.size(); ++k) {
           const plan::Type type = formula.result_type(k);
           std::memcpy(ElementAt(operands.outputs[k], type, chunk.begin), evaluator.result(k),
@@ -27,6 +26,12 @@ void Run(const plan::Map& /*map*/, const plan::Formula& formula, const plan::Ope
       });
     }
   });
+}
+
+void Run(const plan::Tell& /*tell*/, const plan::Formula& formula, const plan::Operands& operands) {
+  Evaluator evaluator(formula, operands);
+  evaluator.Evaluate({0, 1});
+  *operands.count = Load<int64_t>(evaluator.result(0), 0);
 }
 
 }  // namespace warpmill::backend::cpu

@@ -58,6 +58,14 @@ void Gather(const void* a, const void* b, const void* c, void* __restrict out, i
   }
 }
 
+template <bool kRight, class T>
+void Search(const void* a, const void* b, const void* c, void* __restrict out, int length) {
+  const auto* sorted = static_cast<const T*>(c);
+  for (int i = 0; i < length; ++i) {
+    Store(out, i, functions::Search<kRight>(sorted, LoadOnce<int64_t>(b, i), Load<T>(a, i)));
+  }
+}
+
 // Null if F does not take a T.
 template <class F, class T>
 NodeLoop LoopFor() {
@@ -95,6 +103,12 @@ NodeLoop CastLoop(plan::Type to, plan::Type from) {
 
 NodeLoop GatherLoop(plan::Type type) {
   return VisitWidth(type, []<class Bits>() -> NodeLoop { return Gather<Bits>; });
+}
+
+NodeLoop SearchLoop(plan::Type type, bool right) {
+  return plan::VisitType(type, [&]<class T>() -> NodeLoop {
+    return right ? Search<true, Stored<T>> : Search<false, Stored<T>>;
+  });
 }
 
 }  // namespace warpmill::backend::cpu

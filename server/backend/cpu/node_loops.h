@@ -17,4 +17,7 @@ NodeLoop CastLoop(plan::Type to, plan::Type from);
 // `a` holds indices into the array `c`, and `b` their bounds.
 NodeLoop GatherLoop(plan::Type type);
 
+// `a` holds values of `type` to look for in the array `c`, and `b` how much of it is searched.
+NodeLoop SearchLoop(plan::Type type, bool right);
+
 }  // namespace warpmill::backend::cpu

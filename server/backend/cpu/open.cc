@@ -1,6 +1,5 @@
 #include "server/backend/cpu/open.h"
 
-#include <cstring>
 #include <string>
 #include <utility>
 #include <variant>
@@ -29,7 +28,7 @@ class CpuQueue final : public Queue {
   }
 
   absl::Status Zero(void* device_memory, size_t size) override {
-    if (size > 0) std::memset(device_memory, 0, size);
+    ZeroBytes(device_memory, size);
     return absl::OkStatus();
   }
 

@@ -7,6 +7,17 @@
 #include "oneapi/tbb/task_arena.h"
 
 namespace warpmill::backend::cpu {
+namespace {
+
+// Shares out `size` bytes, in pieces long enough for the C library's fastest loops.
+void ForEachPiece(size_t size, absl::FunctionRef<void(Stretch)> work) {
+  constexpr int64_t kPiece = 1 << 20;
+  const Stretch all = {0, static_cast<int64_t>(size)};
+  RunTasks(kernels::CeilDiv(all.length, kPiece),
+           [&](int64_t task) { work(all.Part(task * kPiece, kPiece)); });
+}
+
+}  // namespace
 
 int ThreadCount() { return tbb::this_task_arena::max_concurrency(); }
 
@@ -29,18 +40,21 @@ void ForEachTile(int64_t length, absl::FunctionRef<void(Stretch)> work) {
 }
 
 void CopyBytes(void* to, const void* from, size_t size) {
-  constexpr int64_t kPiece = 1 << 20;
   const auto target = reinterpret_cast<uintptr_t>(to);
   const auto source = reinterpret_cast<uintptr_t>(from);
   if (std::max(target, source) - std::min(target, source) < size) {
     std::memmove(to, from, size);
     return;
   }
-  const Stretch all = {0, static_cast<int64_t>(size)};
-  RunTasks(kernels::CeilDiv(all.length, kPiece), [&](int64_t task) {
-    const Stretch piece = all.Part(task * kPiece, kPiece);
+  ForEachPiece(size, [&](Stretch piece) {
     std::memcpy(static_cast<std::byte*>(to) + piece.begin,
                 static_cast<const std::byte*>(from) + piece.begin, piece.length);
+  });
+}
+
+void ZeroBytes(void* memory, size_t size) {
+  ForEachPiece(size, [&](Stretch piece) {
+    std::memset(static_cast<std::byte*>(memory) + piece.begin, 0, piece.length);
   });
 }
 

@@ -16,6 +16,9 @@ namespace warpmill::backend::cpu {
 // What a thread takes at a time. It fits the second-level cache, to be read twice cheaply.
 inline constexpr int64_t kTileLength = 1 << 15;
 
+// What a thread works on at a time. A few of them fit the first-level cache.
+inline constexpr int kChunkLength = 1024;
+
 // Consecutive indices.
 struct Stretch {
   int64_t begin;
@@ -25,6 +28,14 @@ struct Stretch {
   // The part that starts at `from`, cut to `limit` indices.
   Stretch Part(int64_t from, int64_t limit) const { return {from, std::min(limit, end() - from)}; }
 };
+
+// Calls `work` with each chunk of `stretch`, in order.
+template <class Work>
+void ForEachChunk(Stretch stretch, Work&& work) {
+  for (int64_t begin = stretch.begin; begin < stretch.end(); begin += kChunkLength) {
+    work(stretch.Part(begin, kChunkLength));
+  }
+}
 
 int ThreadCount();
 
@@ -55,6 +66,9 @@ void ForEachTile(int64_t length, absl::FunctionRef<void(Stretch)> work);
 
 // Like memmove, on all threads.
 void CopyBytes(void* to, const void* from, size_t size);
+
+// Like memset, on all threads.
+void ZeroBytes(void* memory, size_t size);
 
 // Hands a running total from each tile to the next, which is how a prefix takes one pass.
 //

@@ -11,9 +11,12 @@ namespace warpmill::backend::cpu {
 
 void Run(const plan::Copy& copy, const plan::Formula& formula, const plan::Operands& operands);
 void Run(const plan::Map& map, const plan::Formula& formula, const plan::Operands& operands);
+void Run(const plan::Tell& tell, const plan::Formula& formula, const plan::Operands& operands);
 void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::Operands& operands);
 void Run(const plan::Scan& scan, const plan::Formula& formula, const plan::Operands& operands);
 void Run(const plan::Select& select, const plan::Formula& formula, const plan::Operands& operands);
+void Run(const plan::Scatter& scatter, const plan::Formula& formula,
+         const plan::Operands& operands);
 void Run(const plan::Sort& sort, const plan::Formula& formula, const plan::Operands& operands);
 
 // The others need no scratch.

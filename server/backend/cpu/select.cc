@@ -2,127 +2,209 @@
 // out when the tiles before it have been counted. So the count is always what was written.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "server/backend/cpu/elements.h"
 #include "server/backend/cpu/evaluator.h"
+#include "server/backend/cpu/folder.h"
 #include "server/backend/cpu/parallel.h"
+#include "server/backend/cpu/places.h"
 #include "server/backend/cpu/primitives.h"
 
 namespace warpmill::backend::cpu {
 namespace {
 
-// An index within a chunk.
-using Place = uint16_t;
+using State = Folder::State;
 
-// Masks are read a word at a time.
-constexpr int kGroup = 8;
-static_assert(std::endian::native == std::endian::little);
+// What a tile gives to one output, until it is known where that goes.
+class Parcel {
+ public:
+  Parcel(plan::Type type, void* output, int64_t capacity)
+      : type_(type),
+        output_(output),
+        memory_(std::make_unique_for_overwrite<std::byte[]>(capacity * plan::Width(type))) {}
 
-struct SetBits {
-  std::array<Place, kGroup> places;
-  int count;
+  // Returns room for `count` more elements.
+  void* Extend(int64_t count) {
+    return ElementAt(memory_.get(), type_, std::exchange(count_, count_ + count));
+  }
+
+  void Add(const void* elements, std::span<const Place> places) {
+    VisitWidth(type_, [&]<class Bits> {
+      auto* out = static_cast<Bits*>(Extend(std::ssize(places)));
+      for (const Place place : places) *out++ = static_cast<const Bits*>(elements)[place];
+    });
+  }
+
+  // Moves the elements to the output, from index `first` on.
+  void Deliver(int64_t first) {
+    if (count_ > 0) std::memcpy(OutputAt(first), memory_.get(), count_ * plan::Width(type_));
+    count_ = 0;
+  }
+
+  void* OutputAt(int64_t index) const { return ElementAt(output_, type_, index); }
+
+ private:
+  plan::Type type_;
+  void* output_;
+  std::unique_ptr<std::byte[]> memory_;
+  int64_t count_ = 0;
 };
 
-constexpr std::array<SetBits, 1 << kGroup> kSetBits = [] {
-  std::array<SetBits, 1 << kGroup> table = {};
-  for (size_t bits = 0; bits < table.size(); ++bits) {
-    for (Place place = 0; place < kGroup; ++place) {
-      if (bits >> place & 1) table[bits].places[table[bits].count++] = place;
-    }
-  }
-  return table;
-}();
+// Folds one result over the runs of a tile. The elements before the tile's first head belong to a
+// run of an earlier tile, and its last run may go on in a later one. Those two stay states, and the
+// tile in which a run ends writes it.
+class RunFolder {
+ public:
+  // `parcels` are those of the fold's one or two outputs.
+  RunFolder(plan::Fold fold, std::vector<Parcel> parcels)
+      : type_(fold.type),
+        folder_(Folder::For(fold)),
+        parcels_(std::move(parcels)),
+        open_(folder_.Identity()) {}
 
-// Lists where `mask` is true, with no branch on it, and returns how many such places there are.
-// `places` has room for `length`.
-int FindTrue(const void* mask, int length, Place* __restrict places) {
-  int count = 0;
-  int i = 0;
-  for (; i + kGroup <= length; i += kGroup) {
-    uint64_t word;
-    std::memcpy(&word, static_cast<const std::byte*>(mask) + i, kGroup);
-    // The product gathers the low bit of every byte into the top byte.
-    const SetBits& set = kSetBits[(word & 0x0101'0101'0101'0101) * 0x0102'0408'1020'4080 >> 56];
-    for (int j = 0; j < kGroup; ++j) places[count + j] = static_cast<Place>(i + set.places[j]);
-    count += set.count;
+  void Add(const void* elements, Stretch chunk, std::span<const Place> heads) {
+    open_ = folder_.Reduce(open_, elements, {chunk.begin, heads.empty() ? chunk.length : heads[0]});
+    if (heads.empty()) return;
+    if (lead_) folder_.Finish(open_, Extend(1));
+    else lead_ = open_;
+    folder_.ReduceRuns(elements, chunk.begin, heads, Extend(std::ssize(heads) - 1));
+    open_ = folder_.Reduce(folder_.Empty(), ElementAt(elements, type_, heads.back()),
+                           chunk.Part(chunk.begin + heads.back(), kChunkLength));
   }
-  for (; i < length; ++i) {
-    places[count] = static_cast<Place>(i);
-    count += Load<bool>(mask, i);
+
+  // The run that is open after the tile, given the one that was before it.
+  State Carry(State before) const { return lead_ ? open_ : folder_.Append(before, open_); }
+
+  // Writes the runs that end in the tile, before which `runs` began, and is ready for another.
+  void Deliver(int64_t runs, State before) {
+    if (lead_) Close(runs, folder_.Append(before, *lead_));
+    for (Parcel& parcel : parcels_) parcel.Deliver(runs);
+    lead_.reset();
+    open_ = folder_.Identity();
   }
-  return count;
-}
+
+  // Writes the last of `runs` runs, if there is one.
+  void Close(int64_t runs, State state) const {
+    if (runs == 0) return;
+    Outputs outputs = {};
+    for (size_t k = 0; k < parcels_.size(); ++k) outputs[k] = parcels_[k].OutputAt(runs - 1);
+    folder_.Finish(state, outputs);
+  }
+
+ private:
+  using Outputs = std::array<void*, 2>;
+
+  Outputs Extend(int64_t count) {
+    Outputs outputs = {};
+    for (size_t k = 0; k < parcels_.size(); ++k) outputs[k] = parcels_[k].Extend(count);
+    return outputs;
+  }
+
+  plan::Type type_;
+  const Folder& folder_;
+  std::vector<Parcel> parcels_;
+  std::optional<State> lead_;  // What came before the first head, once there has been one.
+  State open_;                 // What has come since the latest head.
+};
+
+// What the tiles up to some index hand on.
+struct Progress {
+  int64_t count = 0;  // How often the mask was true.
+  // By result, the state of the open run. It means nothing while the count is 0.
+  std::array<State, plan::Formula::kMaxResults> open = {};
+};
 
 // One thread's part in a select.
 class Packer {
  public:
-  Packer(const plan::Formula& formula, const plan::Operands& operands)
-      : formula_(formula), operands_(operands), evaluator_(formula, operands) {
-    for (size_t k = 0; k + 1 < formula.results.size(); ++k) {
-      packed_.push_back(std::make_unique_for_overwrite<std::byte[]>(
-          std::min(operands.length, kTileLength) * plan::Width(formula.result_type(k))));
+  Packer(const plan::Select& select, const plan::Formula& formula, const plan::Operands& operands)
+      : length_(operands.length),
+        mask_result_(select.folds.size()),
+        evaluator_(formula, operands),
+        places_(select.partition) {
+    auto output = operands.outputs.begin();
+    const auto next_parcel = [&](plan::Type type) {
+      return Parcel(type, *output++, std::min(length_, kTileLength));
+    };
+    for (size_t k = 0; k < select.folds.size(); ++k) {
+      if (const std::optional<plan::Fold>& fold = select.folds[k]) {
+        std::vector<Parcel> parcels;
+        if (fold->finds()) parcels.push_back(next_parcel(plan::Type::kInt64));
+        parcels.push_back(next_parcel(fold->type));
+        folded_.emplace_back(k, RunFolder(*fold, std::move(parcels)));
+      } else {
+        kept_.emplace_back(k, next_parcel(formula.result_type(k)));
+        if (select.partition) others_.emplace_back(k, next_parcel(formula.result_type(k)));
+      }
     }
   }
 
-  // Returns how many elements of the tile are kept.
-  int64_t Pack(Stretch tile) {
+  void Pack(Stretch tile) {
     count_ = 0;
-    ForEachChunk(tile, [&](Stretch chunk) {
-      evaluator_.Evaluate(chunk);
-      Place places[kChunkLength];
-      const void* mask = evaluator_.result(packed_.size());
-      const int kept = FindTrue(mask, static_cast<int>(chunk.length), places);
-      for (size_t k = 0; k < packed_.size(); ++k) Append(k, {places, places + kept});
-      count_ += kept;
+    evaluator_.Sweep(tile, [&](Stretch chunk) {
+      places_.Read(evaluator_.result(mask_result_), static_cast<int>(chunk.length));
+      for (auto& [k, parcel] : kept_) parcel.Add(evaluator_.result(k), places_.of_true());
+      for (auto& [k, parcel] : others_) parcel.Add(evaluator_.result(k), places_.of_false());
+      for (auto& [k, runs] : folded_) runs.Add(evaluator_.result(k), chunk, places_.of_true());
+      count_ += std::ssize(places_.of_true());
     });
-    return count_;
   }
 
-  // Writes what the latest tile kept, from index `first` of each output.
-  void Write(int64_t first) const {
-    for (size_t k = 0; k < packed_.size(); ++k) {
-      const plan::Type type = formula_.result_type(k);
-      std::memcpy(ElementAt(operands_.outputs[k], type, first), packed_[k].get(),
-                  count_ * plan::Width(type));
+  // From before the packed tile to after it.
+  Progress Advance(Progress progress) const {
+    progress.count += count_;
+    for (const auto& [k, runs] : folded_) progress.open[k] = runs.Carry(progress.open[k]);
+    return progress;
+  }
+
+  void Deliver(Stretch tile, const Progress& before) {
+    for (auto& [k, parcel] : kept_) parcel.Deliver(before.count);
+    for (auto& [k, parcel] : others_) parcel.Deliver(tile.begin - before.count);
+    for (auto& [k, runs] : folded_) {
+      if (tile.end() == length_) runs.Close(before.count + count_, runs.Carry(before.open[k]));
+      runs.Deliver(before.count, before.open[k]);
     }
   }
 
  private:
-  void Append(size_t k, std::span<const Place> places) {
-    VisitWidth(formula_.result_type(k), [&]<class Bits> {
-      const auto* elements = static_cast<const Bits*>(evaluator_.result(k));
-      Bits* out = reinterpret_cast<Bits*>(packed_[k].get()) + count_;
-      for (const Place place : places) *out++ = elements[place];
-    });
-  }
+  // Each with the number of its result.
+  template <class T>
+  using ByResult = std::vector<std::pair<size_t, T>>;
 
-  const plan::Formula& formula_;
-  const plan::Operands& operands_;
+  const int64_t length_;
+  const size_t mask_result_;
   Evaluator evaluator_;
-  std::vector<std::unique_ptr<std::byte[]>> packed_;  // By output.
-  int64_t count_ = 0;
+  MaskPlaces places_;
+  ByResult<Parcel> kept_;
+  ByResult<Parcel> others_;
+  ByResult<RunFolder> folded_;
+  int64_t count_ = 0;  // How often the mask is true in the packed tile.
 };
 
 }  // namespace
 
-void Run(const plan::Select& /*select*/, const plan::Formula& formula,
-         const plan::Operands& operands) {
-  Relay<int64_t> relay(0);
+void Run(const plan::Select& select, const plan::Formula& formula, const plan::Operands& operands) {
+  plan::Formula cast = formula;
+  for (size_t k = 0; k < select.folds.size(); ++k) {
+    if (select.folds[k]) CastResult(cast, k, select.folds[k]->type);
+  }
+  Relay<Progress> relay(Progress{});
   RunWorkers(operands.length, [&](Tiles& tiles) {
-    Packer packer(formula, operands);
+    Packer packer(select, cast, operands);
+    const auto advance = [&](const Progress& before) { return packer.Advance(before); };
     while (const std::optional<Stretch> tile = tiles.Next()) {
-      const int64_t kept = packer.Pack(*tile);
-      packer.Write(relay.Pass(*tile, [&](int64_t before) { return before + kept; }));
+      packer.Pack(*tile);
+      packer.Deliver(*tile, relay.Pass(*tile, advance));
     }
   });
-  *operands.count = relay.total();
+  *operands.count = relay.total().count;
 }
 
 }  // namespace warpmill::backend::cpu

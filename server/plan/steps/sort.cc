@@ -1,44 +1,176 @@
+// Sort, TopK and Quantile.
+
 #include "base/status.h"
+#include "server/plan/primitives.h"
+#include "server/plan/steps/row_sort.h"
 #include "server/plan/steps/steps.h"
+#include "server/plan/views.h"
 
 namespace warpmill::plan {
+namespace {
 
-Results Lower(const v1::Sort& sort, const StepContext& context) {
-  if (sort.keys_size() != 1) {
-    return context.field.Member("keys").Invalid("has ", sort.keys_size(), " keys, but takes one");
+absl::StatusOr<SortKey> ReadKey(const v1::Sort::Key& message, const StepContext& context) {
+  ASSIGN_OR_RETURN(const Value array, context.Find("array", message.array()));
+  SortKey key{array, message.descending()};
+  if (!message.has_bits()) return key;
+  const Field field = context.field().Member("bits");
+  if (!IsInteger(array.type())) return field.Invalid("is set, but the key is ", array.type());
+  const uint32_t begin = message.bits().begin();
+  const uint32_t end = message.bits().end();
+  if (begin >= end || end > static_cast<uint32_t>(key.bits)) {
+    return field.Invalid(begin, " to ", end, " is no range of the ", key.bits, " bits of ",
+                         array.type());
   }
-  const Field key_field = context.field.Member("keys", 0);
-  ASSIGN_OR_RETURN(Value keys, context.scope.Find(sort.keys(0).array(), key_field.Member("array")));
-  ASSIGN_OR_RETURN(std::vector<Value> values, context.FindAll("values", sort.values()));
-  std::vector<Value*> all = {&keys};
-  for (Value& value : values) all.push_back(&value);
-  context.Broadcast(all);
+  key.begin_bit = static_cast<int>(begin);
+  key.bits = static_cast<int>(end - begin);
+  return key;
+}
 
-  // Results that nothing can name hold the keys as placeholders.
-  std::vector<Value> results(values.size() + 2, keys);
-  const int indices = static_cast<int>(values.size()) + 1;
-  std::vector<int> payloads;
-  for (int result = 1; result <= indices; ++result) {
-    if (context.Wants(result)) payloads.push_back(result);
-  }
+// The indices of a few elements among which are the first k of the sort. The k-th of any k or more
+// elements comes no earlier than the k-th of all, and that of an even sample not much later.
+Value Candidates(Value array, Value k, bool descending) {
+  Graph& graph = array.graph();
+  const Value per_winner = Cast(array.length() / Maximum(k, graph.Int(1)), Type::kFloat64);
+  const Value stride =
+      Maximum(Cast(Call(Function::kSqrt, {per_winner}), Type::kInt64), graph.Int(1));
+  const Value stratum = Indices(array.length() / stride);
+  const Value jitter =
+      Call(Function::kMix, {Cast(stratum, Type::kUint64)}) % Cast(stride, Type::kUint64);
+  const Value sampled = stratum * stride + Cast(jitter, Type::kInt64);
 
-  Graph& graph = context.graph();
-  const bool descending = sort.keys(0).descending();
-  if (payloads.empty()) {
-    results[0] = graph.Sort(keys, descending);
-  } else if (payloads.size() == 1 && payloads[0] != indices) {
-    const Sorted sorted = graph.SortPairs(keys, values[payloads[0] - 1], descending);
-    results[0] = sorted.keys;
-    results[payloads[0]] = sorted.payload;
+  const Value codes = SortCodeOf(array, descending);
+  const Sorted sample = SortPairs(Gather(codes, sampled), sampled);
+  const Value last_code = graph.Store(Gather(sample.keys, k - 1));
+  const Value last_index = graph.Store(Gather(sample.payload, k - 1));
+  const Value i = IndicesOf(array);
+  return Keep(i, (codes < last_code) | ((codes == last_code) & (i <= last_index)));
+}
+
+Values TopOfAll(Value array, Value k, bool descending) {
+  Graph& graph = array.graph();
+  constexpr uint64_t kSortedAtOnce = 8192;
+  k = Minimum(k, array.length());
+  std::optional<Sorted> sorted;
+  if (graph.terms().Known(array.length_term()).value_or(kSortedAtOnce + 1) <= kSortedAtOnce) {
+    sorted = Argsort(array, descending);
   } else {
-    const Sorted sorted = graph.Argsort(keys, descending);
-    results[0] = sorted.keys;
-    for (const int result : payloads) {
-      results[result] =
-          result == indices ? sorted.payload : graph.Gather(values[result - 1], sorted.payload);
-    }
+    array = Reusable(array);
+    const Value candidates = Candidates(array, k, descending);
+    sorted = SortPairs(Gather(array, candidates), candidates, descending);
   }
+  const Value count = Minimum(k, sorted->keys.length());
+  return {sorted->keys.WithLength(count), sorted->payload.WithLength(count),
+          Indices(graph.Int(2)) * k};
+}
+
+Values TopOfEach(Value array, Value k, bool descending, const Segments& segments) {
+  const RowSort::Outcome sorted = RowSort{.keys = {{array, descending}},
+                                          .columns = {array},
+                                          .wants_indices = true,
+                                          .segments = &segments}
+                                      .Run();
+  const Value starts = segments.OwnStarts();
+  const Value is_top = IndicesOf(array) - starts < k;
+  const Value counts = Minimum(segments.Lengths(), k);
+  const Value s = Indices(counts.length() + 1);
+  return {Keep(sorted.columns[0], is_top), Keep(*sorted.indices - starts, is_top),
+          PrefixSum(Gather(counts, s), /*exclusive=*/true)};
+}
+
+// How far to go from the element at the floor of `position` towards the next.
+absl::StatusOr<Value> WeightFor(v1::Quantile::Method method, Value position, const Field& field) {
+  Graph& graph = position.graph();
+  const Value fraction = position - Floor(position);
+  const Value half = graph.Real(0.5);
+  switch (method) {
+    case v1::Quantile::LINEAR:
+      return fraction;
+    case v1::Quantile::LOWER:
+      return graph.Real(0);
+    case v1::Quantile::HIGHER:
+      return Cast(fraction > 0, Type::kFloat64);
+    case v1::Quantile::NEAREST:
+      return Cast((fraction > half) | ((fraction == half) & (Floor(position) % 2 == 1)),
+                  Type::kFloat64);
+    case v1::Quantile::MIDPOINT:
+      return Where(fraction > 0, half, fraction);
+    default:
+      return field.Invalid(static_cast<int>(method), " is not a method that this daemon knows");
+  }
+}
+
+// Exact at both ends, and for two infinities.
+Value Interpolate(Value a, Value b, Value t) {
+  const Value between =
+      Where(t < t.graph().Real(0.5), a + (b - a) * t, b - (b - a) * (t.Like(1) - t));
+  return Where((t == 0) | (a == b), a, Where(t == 1, b, between));
+}
+
+}  // namespace
+
+Results Lower(const v1::Sort& step, const StepContext& context) {
+  RETURN_IF_ERROR(context.CheckListed("keys", step.keys_size(), 1));
+  RowSort sort;
+  Values keys;
+  for (int i = 0; i < step.keys_size(); ++i) {
+    ASSIGN_OR_RETURN(const SortKey key, ReadKey(step.keys(i), context.Inside("keys", i)));
+    sort.keys.push_back(key);
+    keys.push_back(key.array);
+  }
+  ASSIGN_OR_RETURN(const Values values, context.FindAll("values", step.values()));
+  Values results = Join({keys, values});
+  context.Broadcast(results);
+  ASSIGN_OR_RETURN(const std::optional<Segments> segments, Segments::Of(step, results[0], context));
+  for (Value& column : results) column = column.WithLength(results[0].length());
+
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (i < keys.size()) sort.keys[i].array = results[i];
+    if (context.Wants(i)) sort.columns.push_back(results[i]);
+  }
+  sort.wants_indices = context.Wants(results.size());
+  sort.stable =
+      keys.size() > 1 || sort.wants_indices || sort.columns.size() > 1 || !context.Wants(0);
+  sort.segments = segments ? &*segments : nullptr;
+  const RowSort::Outcome sorted = sort.Run();
+
+  for (size_t i = 0, next = 0; i < results.size(); ++i) {
+    if (context.Wants(i)) results[i] = sorted.columns[next++];
+  }
+  results.push_back(sorted.indices.value_or(results[0]));
+  if (sorted.indices && segments) results.back() = results.back() - segments->OwnStarts();
   return results;
+}
+
+Results Lower(const v1::TopK& step, const StepContext& context) {
+  ASSIGN_OR_RETURN(Value array, context.FindArray("array", step.array()));
+  ASSIGN_OR_RETURN(const Value k, context.AtLeast(0, "k", step.k()));
+  ASSIGN_OR_RETURN(const std::optional<Segments> segments, Segments::Of(step, array, context));
+  return segments ? TopOfEach(array, k, !step.lowest(), *segments)
+                  : TopOfAll(array, k, !step.lowest());
+}
+
+Results Lower(const v1::Quantile& step, const StepContext& context) {
+  Graph& graph = context.graph();
+  ASSIGN_OR_RETURN(const Value array, context.FindArray("array", step.array()));
+  ASSIGN_OR_RETURN(Value fractions, context.Find("fractions", step.fractions()));
+  fractions = Cast(fractions, Type::kFloat64);
+  fractions = context.Require(fractions, (fractions >= 0) & (fractions <= 1), "fractions",
+                              "must lie from 0 to 1");
+  const Value length = context.Require(array.length(), array.length() > 0, "array", "is empty");
+  const Value sorted = SortKeys(array.WithLength(length));
+
+  const Value nan = graph.Real(kernels::QuietNan<double>());
+  const Value numbers = IsFloat(array.type())
+                            ? graph.Store(Search(sorted, Cast(nan, array.type()), Side::kLeft))
+                            : length;
+  const Value position = fractions * Cast(numbers - 1, Type::kFloat64);
+  ASSIGN_OR_RETURN(const Value weight,
+                   WeightFor(step.method(), position, context.field().Member("method")));
+  const Value below = Cast(position, Type::kInt64);
+  const auto element = [&](Value index) { return Cast(Gather(sorted, index), Type::kFloat64); };
+  const Value quantile =
+      Interpolate(element(below), element(Minimum(below + 1, numbers - 1)), weight);
+  return Values{Where(step.skip_nan() ? numbers == 0 : numbers < length, nan, quantile)};
 }
 
 }  // namespace warpmill::plan

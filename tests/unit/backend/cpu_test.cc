@@ -129,7 +129,7 @@ TEST_F(CpuTest, WritesWhatItCountsWhileColumnsChange) {
   });
   for (int round = 0; round < 20; ++round) {
     std::vector<int32_t> out(kLength, kUnwritten);
-    const int64_t count = Launch(2, {plan::Select{}, formula},
+    const int64_t count = Launch(2, {plan::Select{{std::nullopt}}, formula},
                                  {.arrays = {index.data(), table.data(), mask.data()},
                                   .outputs = {out.data()},
                                   .constants = {table.size()}});

@@ -47,7 +47,10 @@ std::vector<Operation> OperationsFor(int turn) {
       {plan::Map{}, Compared(type, {0, 2})},
       {plan::Reduce{{sum, {Fold::Kind::kArgMax, type}}}, Compared(type, {0, 0})},
       {plan::Scan{sum, turn % 2 == 0, turn % 3 == 0}, Compared(type, {0})},
-      {plan::Select{}, Compared(type, {0, 2})},
+      {plan::Scan{sum, turn % 2 == 1, turn % 3 == 1}, Compared(type, {0, 2})},
+      {plan::Select{{std::nullopt}, turn % 2 == 0}, Compared(type, {0, 2})},
+      {plan::Select{{std::nullopt, sum}}, Compared(type, {0, 0, 2})},
+      {plan::Scatter{static_cast<plan::Scatter::Mode>(turn % 3)}, Compared(Type::kInt64, {0, 2})},
       {kSorts[turn % std::size(kSorts)]}};
   if (turn < std::ssize(kNarrowSorts)) operations.push_back({kNarrowSorts[turn]});
   return operations;

@@ -14,6 +14,9 @@ using kernels::FormulaArgs;
 using kernels::TilePolicy;
 using kernels::TileTree;
 
+// No fold's state is larger, with any padding that a tuple adds to it.
+constexpr int kMaxFoldBytes = sizeof(kernels::folds::Found<double>);
+
 int64_t Tiles(TilePolicy policy, int64_t length) {
   return kernels::CeilDiv<int64_t>(length, policy.TileSize());
 }
@@ -26,14 +29,16 @@ class MapRoutine final : public Routine {
  public:
   MapRoutine(const plan::Formula& formula, const Target& target)
       : policy_(target.Tune("map", MapPolicy(target.architecture, ShapeOf(formula)))) {
-    Add(kernel_, WriteFusedKernel("Map", formula, policy_, ""));
+    Add(kernel_, WriteFusedKernel("Map", "MapArgs", formula, policy_, ""));
   }
 
   size_t ScratchBytes(int64_t /*length*/) const override { return 0; }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
+    kernels::OutputList outputs = OutputsOf(operands);
+    if (operands.count != nullptr) outputs.arrays[0] = operands.count;  // A Tell.
     return launcher.Launch(kernel_, {Tiles(policy_, operands.length)}, FormulaArgsOf(operands),
-                           {operands.length, OutputsOf(operands)});
+                           {operands.length, outputs});
   }
 
  private:
@@ -44,12 +49,12 @@ class MapRoutine final : public Routine {
 class ReduceRoutine final : public Routine {
  public:
   ReduceRoutine(const plan::Reduce& reduce, const plan::Formula& formula, const Target& target)
-      : policy_(target.Tune("reduce", ReducePolicy(target.architecture, ShapeOf(formula)))),
+      : policy_(target.Tune("reduce", ReducePolicy(target.architecture, ShapeOfColumns(formula)))),
         max_blocks_(int64_t{target.multiprocessors} * policy_.blocks),
         state_bytes_(kMaxFoldBytes * (reduce.folds.size() + 1)) {
     const std::string folds = absl::StrJoin(
         reduce.folds, ", ", [](std::string* out, plan::Fold fold) { *out += Spell(fold); });
-    Add(kernel_, WriteFusedKernel("Reduce", formula, policy_, folds));
+    Add(kernel_, WriteFusedKernel("Reduce", "ReduceArgs", formula, policy_, folds));
   }
 
   size_t ScratchBytes(int64_t length) const override {
@@ -63,8 +68,6 @@ class ReduceRoutine final : public Routine {
   }
 
  private:
-  static constexpr size_t kMaxFoldBytes = sizeof(kernels::folds::Found<double>);
-
   int64_t Blocks(int64_t length) const {
     return std::clamp<int64_t>(Tiles(policy_, length), 1, max_blocks_);
   }
@@ -111,13 +114,14 @@ class PrefixRoutine : public Routine {
 
 class ScanRoutine final : public PrefixRoutine {
  public:
-  ScanRoutine(const plan::Scan& scan, const plan::Formula& formula, const Target& target)
-      : PrefixRoutine(target.Tune("scan", ScanPolicy(target.architecture, ShapeOf(formula, 1))),
-                      StateBytes(scan.fold)) {
+  ScanRoutine(const plan::Scan& scan, const plan::Formula& formula, kernels::RowShape row,
+              const Target& target)
+      : PrefixRoutine(target.Tune("scan", ScanPolicy(target.architecture, row)),
+                      formula.results.size() == 1 ? StateBytes(scan.fold) : kMaxFoldBytes) {
     const std::string arguments =
         absl::StrFormat("%s, %v, %v", Spell(scan.fold), scan.exclusive, scan.reverse);
-    Add(kernel_, WriteFusedKernel("Scan", formula, policy(), arguments,
-                                  policy().TileSize() * plan::Width(formula.result_type(0))));
+    Add(kernel_, WriteFusedKernel("Scan", "ScanArgs", formula, policy(), arguments,
+                                  policy().TileSize() * row.parked));
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
@@ -131,11 +135,11 @@ class ScanRoutine final : public PrefixRoutine {
 
 class SelectRoutine final : public PrefixRoutine {
  public:
-  SelectRoutine(const plan::Formula& formula, kernels::RowShape row, const Target& target)
-      : PrefixRoutine(target.Tune("select", SelectPolicy(target.architecture, row)),
-                      sizeof(uint64_t)) {
-    Add(kernel_,
-        WriteFusedKernel("Select", formula, policy(), "", policy().TileSize() * row.parked));
+  SelectRoutine(std::string_view name, std::string_view arguments, const plan::Formula& formula,
+                TilePolicy policy, int parked_bytes, int state_bytes)
+      : PrefixRoutine(policy, state_bytes) {
+    Add(kernel_, WriteFusedKernel(name, "SelectArgs", formula, policy, arguments,
+                                  policy.TileSize() * parked_bytes));
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
@@ -161,13 +165,31 @@ std::unique_ptr<Routine> Make(const plan::Reduce& reduce, const plan::Formula& f
 
 std::unique_ptr<Routine> Make(const plan::Scan& scan, const plan::Formula& formula,
                               const Target& target) {
-  return std::make_unique<ScanRoutine>(scan, formula, target);
+  return std::make_unique<ScanRoutine>(scan, formula, ShapeOf(formula, formula.results.size()),
+                                       target);
 }
 
-std::unique_ptr<Routine> Make(const plan::Select& /*select*/, const plan::Formula& formula,
+std::unique_ptr<Routine> Make(const plan::Tell& /*tell*/, const plan::Formula& formula,
                               const Target& target) {
-  return std::make_unique<SelectRoutine>(formula, ShapeOf(formula, formula.results.size() - 1),
-                                         target);
+  return std::make_unique<MapRoutine>(formula, target);
+}
+
+std::unique_ptr<Routine> Make(const plan::Select& select, const plan::Formula& formula,
+                              const Target& target) {
+  if (!select.has_folds()) {
+    const kernels::RowShape row = ShapeOf(formula, select.folds.size());
+    return std::make_unique<SelectRoutine>(
+        "Select", select.partition ? "true" : "false", formula,
+        target.Tune("select", SelectPolicy(target.architecture, row)), row.parked,
+        sizeof(uint64_t));
+  }
+  const kernels::RowShape row = ShapeOf(formula, formula.results.size());
+  const std::string folds = absl::StrJoin(
+      select.folds, ", ",
+      [](std::string* out, const auto& fold) { *out += fold ? Spell(*fold) : "folds::None"; });
+  return std::make_unique<SelectRoutine>("Runs", folds, formula,
+                                         target.Tune("runs", RunsPolicy(target.architecture, row)),
+                                         row.parked, kMaxFoldBytes * (select.folds.size() + 1));
 }
 
 }  // namespace warpmill::backend::cuda

@@ -11,6 +11,8 @@ std::unique_ptr<Routine> Make(const plan::Map&, const plan::Formula&, const Targ
 std::unique_ptr<Routine> Make(const plan::Reduce&, const plan::Formula&, const Target&);
 std::unique_ptr<Routine> Make(const plan::Scan&, const plan::Formula&, const Target&);
 std::unique_ptr<Routine> Make(const plan::Select&, const plan::Formula&, const Target&);
+std::unique_ptr<Routine> Make(const plan::Tell&, const plan::Formula&, const Target&);
+std::unique_ptr<Routine> Make(const plan::Scatter&, const plan::Formula&, const Target&);
 std::unique_ptr<Routine> Make(const plan::Sort&, const plan::Formula&, const Target&);
 
 }  // namespace warpmill::backend::cuda

@@ -7,6 +7,7 @@
 #include "absl/random/random.h"
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "server/backend/cuda/routines/count_grid.h"
 #include "server/backend/cuda/routines/routines.h"
 #include "server/backend/cuda/routines/sort_layout.h"
 #include "server/backend/cuda/routines/source.h"
@@ -102,13 +103,10 @@ class Sorting {
   }
 
   absl::Status CountBuckets() {
-    const int windows = CeilDiv(static_cast<int>(args_.buckets), kernels_.window);
-    args_.window = CeilDiv<uint32_t>(args_.buckets, windows);
-    // A block counts enough keys to pay for clearing its window, and too few to overflow a counter.
-    const int64_t useful = CeilDiv<int64_t>(args_.length, std::max(8192U, 2 * args_.window));
-    const int64_t blocks = std::max((args_.length >> 31) + 1,
-                                    std::min<int64_t>(useful, kernels_.multiprocessors / windows));
-    return launcher_.Launch(kernels_.count_buckets, {blocks, windows}, args_);
+    const CountGrid counting(args_.length, args_.buckets, kernels_.window,
+                             kernels_.multiprocessors);
+    args_.window = counting.window;
+    return launcher_.Launch(kernels_.count_buckets, counting.grid, args_);
   }
 
   absl::Status NextLevel(const SortTally& level) {
@@ -230,7 +228,8 @@ class SortRoutine final : public Routine {
       add(k.count_digits, "SortCountDigits", keys, kernels::kSortSegmentThreads);
       add(k.place_digits, "SortPlaceDigits", keys, kernels::kSortSegmentThreads);
     }
-    add(k.count_buckets, "SortCountBuckets", keys, kernels::kSortCountThreads, 1, 4 * window);
+    add(k.count_buckets, "SortCountBuckets", keys,
+        kernels::CountPolicy({shape.key_bytes, shape.key_bytes}).threads, 1, 4 * window);
     add(k.place_buckets, "SortPlaceBuckets", keys, kernels::kSortPlaceThreads);
     add(k.settle, "SortSettle", Spell(shape), kernels::kSortSettleThreads);
     return k;

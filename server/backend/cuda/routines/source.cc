@@ -53,6 +53,9 @@ std::string ValueOf(const Node& node) {
       return absl::StrFormat("*formula.Column<%s>(%d)", type, node.slot);
     case Node::Kind::kGather:
       return absl::StrFormat("formula.Gather<%s>(%d, %s)", type, node.slot, arguments);
+    case Node::Kind::kSearch:
+      return absl::StrFormat("formula.Search<%v>(%d, %s)",
+                             node.function == plan::Function::kLessEqual, node.slot, arguments);
     case Node::Kind::kCall:
       return absl::StrFormat("functions::%s{}(%s)", Spell(node.function), arguments);
     case Node::Kind::kCast:
@@ -67,6 +70,10 @@ std::string ValueOf(const Node& node) {
 
 // Statements that define `source`.
 std::string WriteSource(const Formula& formula) {
+  if (formula.nodes.size() == 1 && formula.results.size() == 1 &&
+      formula.nodes[0].kind == Node::Kind::kColumn) {
+    return absl::StrFormat("  const auto source = MakeSource(%s);\n", ValueOf(formula.nodes[0]));
+  }
   std::string scalars;
   std::string parameters;
   std::string statements;
@@ -90,6 +97,8 @@ std::string WriteSource(const Formula& formula) {
 // Roughly, how many simple nodes compile to as much code.
 int CodeSize(const Node& node) {
   if (node.kind == Node::Kind::kConstant) return 0;
+  if (node.kind == Node::Kind::kGather) return 4;
+  if (node.kind == Node::Kind::kSearch) return 20;
   if (node.kind != Node::Kind::kCall) return 1;
   switch (node.function) {
     case plan::Function::kFloorDivide:
@@ -118,11 +127,11 @@ KernelSpec WriteKernel(const KernelText& text, int shared_bytes) {
           .shared_bytes = shared_bytes};
 }
 
-KernelSpec WriteFusedKernel(std::string_view name, const Formula& formula,
-                            kernels::TilePolicy policy, std::string_view template_arguments,
-                            int shared_bytes) {
+KernelSpec WriteFusedKernel(std::string_view name, std::string_view args_type,
+                            const Formula& formula, kernels::TilePolicy policy,
+                            std::string_view template_arguments, int shared_bytes) {
   const std::string parameters = absl::StrFormat(
-      "const __grid_constant__ FormulaArgs formula, const __grid_constant__ %sArgs args", name);
+      "const __grid_constant__ FormulaArgs formula, const __grid_constant__ %s args", args_type);
   const std::string body = absl::StrFormat(
       "%s  Device%s<%s%s%s>(source, args);\n", WriteSource(formula), name,
       Spell("TilePolicy", policy), template_arguments.empty() ? "" : ", ", template_arguments);
@@ -138,7 +147,7 @@ std::string Spell(plan::Fold fold) {
   return absl::StrFormat("folds::%s<%s>", kNames[static_cast<int>(fold.kind)], Spell(fold.type));
 }
 
-kernels::RowShape ShapeOf(const Formula& formula, size_t parked) {
+kernels::RowShape ShapeOfColumns(const Formula& formula) {
   kernels::RowShape shape{.widest = 1, .loaded = 0};
   for (const Node& node : formula.nodes) {
     shape.nodes += CodeSize(node);
@@ -146,10 +155,19 @@ kernels::RowShape ShapeOf(const Formula& formula, size_t parked) {
     shape.loaded += plan::Width(node.type);
     shape.widest = std::max(shape.widest, plan::Width(node.type));
   }
+  // With no column to load, many rows for each lane would only spread the lanes' gathers apart.
+  if (shape.loaded == 0) shape.widest = 4;
+  return shape;
+}
+
+kernels::RowShape ShapeOf(const Formula& formula, size_t parked) {
+  kernels::RowShape shape = ShapeOfColumns(formula);
   for (size_t result = 0; result < formula.results.size(); ++result) {
     const int width = plan::Width(formula.result_type(result));
     shape.widest = std::max(shape.widest, width);
-    if (result < parked) shape.parked += width;
+    if (result >= parked) continue;
+    shape.parked += width;
+    shape.widest_parked = std::max(shape.widest_parked, width);
   }
   return shape;
 }

@@ -22,15 +22,17 @@ struct KernelText {
 };
 KernelSpec WriteKernel(const KernelText& text, int shared_bytes = 0);
 
-// The kernel `name(FormulaArgs, nameArgs)`, which hands the formula as a Source to
+// The kernel `name(FormulaArgs, args_type)`, which hands the formula as a Source to
 // `Devicename<policy, template_arguments>`.
-KernelSpec WriteFusedKernel(std::string_view name, const plan::Formula& formula,
-                            kernels::TilePolicy policy, std::string_view template_arguments,
-                            int shared_bytes = 0);
+KernelSpec WriteFusedKernel(std::string_view name, std::string_view args_type,
+                            const plan::Formula& formula, kernels::TilePolicy policy,
+                            std::string_view template_arguments, int shared_bytes = 0);
 
 std::string Spell(plan::Fold fold);
 
-// Of a formula whose first `parked` results wait in shared memory.
+// Of a formula whose results stay in registers.
+kernels::RowShape ShapeOfColumns(const plan::Formula& formula);
+// Of a formula whose results are stored, and whose first `parked` wait in shared memory.
 kernels::RowShape ShapeOf(const plan::Formula& formula, size_t parked = 0);
 
 kernels::FormulaArgs FormulaArgsOf(const plan::Operands& operands);

@@ -1,0 +1,135 @@
+#pragma once
+
+#include "kernels/block/layout.cuh"
+#include "kernels/device/tile_prefix.cuh"
+#include "kernels/tuning/tiles.h"
+#include "kernels/warp/bulk_copy.cuh"
+#include "kernels/warp/load.cuh"
+#include "kernels/warp/slab.cuh"
+
+namespace warpmill::kernels {
+
+// Where the i-th of `count` parts lies in memory.
+template <bool kReverse>
+WARPMILL_INLINE constexpr int Turn(int i, int count) {
+  return kReverse ? count - 1 - i : i;
+}
+
+template <class... Parts>
+WARPMILL_INLINE constexpr int WidestOf(Tuple<Parts...> /*row*/) {
+  int widest = 1;
+  ((widest = Max<int>(widest, sizeof(Parts))), ...);
+  return widest;
+}
+
+// Brings every row together with the fold of the rows before it, in one pass with a block for each
+// tile. The tile waits for its prefix in shared memory, which holds several times what registers
+// would; that is what keeps enough loads in flight. Each warp works alone on a slab of the tile,
+// but for the prefix.
+//
+// A reverse pass cuts the same tiles as a forward one, and takes tiles, slabs, lanes and rows from
+// the other end. `Pass` has:
+//
+//   Fold                         with Identity() and Combine()
+//   kItems                       how many rows a lane hands to Emit() at a time
+//   Filler()                     the row that stands past the end
+//   Step(state, row, index)      the state after a row
+//   Emit(first, rows, valid, state)
+//                                where `state` is that before these rows
+template <TilePolicy kPolicy, bool kReverse, class Pass, class SourceType>
+class PrefixPass {
+  using Row = RowOf<SourceType>;
+  using Fold = typename Pass::Fold;
+  using State = typename Fold::State;
+  using Prefix = TilePrefix<Fold, kPolicy.threads>;
+  static constexpr int kSlab = kPolicy.WarpSize();
+  static constexpr int kWarps = kPolicy.threads / kWarpSize;
+  using Rows = Slab<Row, kSlab, kWarps>;
+
+ public:
+  // `start` is the state before the first row.
+  WARPMILL_DEVICE static void Run(const Pass& pass, const SourceType& source, i64 length,
+                                  TileTree tree, State start) {
+    __shared__ typename Prefix::Storage storage;
+    Prefix prefix(tree, storage);
+    const i64 first = Turn<kReverse>(int(prefix.tile()), int(gridDim.x)) * i64{kPolicy.TileSize()} +
+                      Turn<kReverse>(Warp(), kWarps) * kSlab;
+    const Rows slab(DynamicShared<u8>());
+
+    Park(pass, source, first, length, slab);
+    __syncwarp();
+    const State before = Fold::Combine(start, prefix.BeforeWarp(Total(pass, slab, first)));
+    Emit(pass, slab, first, int(Max<i64>(0, Min<i64>(length - first, kSlab))), before);
+  }
+
+ private:
+  WARPMILL_DEVICE static void Park(const Pass& pass, const SourceType& source, i64 first,
+                                   i64 length, const Rows& slab) {
+    using T = TupleElement<0, Row>;
+    if constexpr (kSame<SourceType, Source<AsRow, T>> && kPolicy.mode != 0) {
+      if (first + kSlab <= length && TryWarpBulkCopy<kSlab * sizeof(T), kPolicy.mode>(
+                                         slab.template Part<0>(), source.columns.first + first)) {
+        return;
+      }
+    }
+    WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
+        source, first, length, [&](int offset, const auto& rows, int valid) {
+          slab.template Write<kPolicy.items>(offset, [&](int i) {
+            Row row = pass.Filler();
+            if (i < valid) row = rows[i];
+            return row;
+          });
+        });
+  }
+
+  template <int kSize>
+  WARPMILL_DEVICE static State FoldRows(const Pass& pass, State state,
+                                        const Array<Row, kSize>& rows, i64 first) {
+#pragma unroll
+    for (int i = 0; i < kSize; ++i) {
+      const int at = Turn<kReverse>(i, kSize);
+      state = pass.Step(state, rows[at], first + at);
+    }
+    return state;
+  }
+
+  // Each lane folds a stretch of its own. An odd number of vectors in it avoids bank conflicts.
+  WARPMILL_DEVICE static State Total(const Pass& pass, const Rows& slab, i64 first) {
+    constexpr int kItems = 16 / WidestOf(Row{});
+    constexpr int kVectors = kSlab / kWarpSize / kItems;
+    static_assert(kVectors * kItems * kWarpSize == kSlab);
+    const int own = Turn<kReverse>(Lane(), kWarpSize) * kVectors * kItems;
+    State state = Fold::Identity();
+#pragma unroll 3
+    for (int i = 0; i < kVectors; ++i) {
+      const int offset = own + Turn<kReverse>(i, kVectors) * kItems;
+      state = FoldRows(pass, state, slab.template Read<kItems>(offset), first + offset);
+    }
+    return WarpReduce<Fold>(state);
+  }
+
+  WARPMILL_DEVICE static void Emit(const Pass& pass, const Rows& slab, i64 first, int count,
+                                   State carry) {
+    constexpr int kLine = kWarpSize * Pass::kItems;
+    const auto emit = [&](int line, bool whole) {
+      const int offset = line * kLine + Turn<kReverse>(Lane(), kWarpSize) * Pass::kItems;
+      const auto rows = slab.template Read<Pass::kItems>(offset);
+      const WarpScan<Fold> lanes(FoldRows(pass, Fold::Identity(), rows, first + offset));
+      pass.Emit(first + offset, rows, whole ? kLine : count - offset,
+                Fold::Combine(carry, lanes.Exclusive()));
+      carry = Fold::Combine(carry, lanes.Total());
+    };
+    if (kPolicy.unroll > 0 && count == kSlab) {
+      constexpr int kUnroll = Max(kPolicy.unroll, 1);
+#pragma unroll kUnroll
+      for (int line = 0; line < kSlab / kLine; ++line)
+        emit(Turn<kReverse>(line, kSlab / kLine), true);
+      return;
+    }
+    const int lines = CeilDiv(count, kLine);
+#pragma unroll 1
+    for (int line = 0; line < lines; ++line) emit(Turn<kReverse>(line, lines), false);
+  }
+};
+
+}  // namespace warpmill::kernels

@@ -1,0 +1,56 @@
+// The primitives of operation.h, on values. Each appends an instruction to the values' graph. The
+// arrays of one call have one length.
+#pragma once
+
+#include <optional>
+
+#include "server/plan/operation.h"
+#include "server/plan/value.h"
+
+namespace warpmill::plan {
+
+// What a fold of nothing gives, as a scalar of its type.
+Value IdentityOf(Graph& graph, Fold fold);
+
+// The result of a fold, and for one that finds, the index too.
+struct Folded {
+  Value element;
+  std::optional<Value> index;
+};
+
+Folded ReduceAll(Value array, Fold fold);
+// Folds each run that starts where `heads` is true, which it is at index 0.
+// Knowing how many `runs` there are saves memory and a stage.
+Folded ReduceRuns(Value array, Fold fold, Value heads, std::optional<Value> runs = {});
+
+// The array's length, counted in the same pass as its reductions if it is a select's.
+Value CountAll(Value array);
+
+// With `restarts`, the scan starts again wherever that is true.
+Value Prefix(Value array, const Scan& scan, std::optional<Value> initial = {},
+             std::optional<Value> restarts = {});
+// An INT64 scan of sums.
+Value PrefixSum(Value array, bool exclusive = false);
+
+Value Keep(Value array, Value mask);
+
+struct Parted {
+  Value kept;
+  Value others;
+};
+Parted Part(Value array, Value mask);
+
+// Arrays of `size` elements, which is on the host; indices outside them are ignored.
+Value CountAt(Value indices, Value size);
+Value LatestAt(Value indices, Value size);
+Value StoreAt(Value indices, Value values, Value size);
+
+struct Sorted {
+  Value keys;
+  Value payload;
+};
+Value SortKeys(Value keys, bool descending = false);
+Sorted SortPairs(Value keys, Value values, bool descending = false);
+Sorted Argsort(Value keys, bool descending = false);
+
+}  // namespace warpmill::plan

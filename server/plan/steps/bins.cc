@@ -1,0 +1,117 @@
+// Histogram and Bincount.
+
+#include <cmath>
+
+#include "base/status.h"
+#include "server/plan/primitives.h"
+#include "server/plan/steps/segments.h"
+#include "server/plan/steps/steps.h"
+#include "server/plan/views.h"
+
+namespace warpmill::plan {
+namespace {
+
+constexpr Type kReal = Type::kFloat64;
+
+// A scalar that is worked out once, and not for each element.
+Value Once(Value scalar) { return scalar.traits().on_host ? scalar : scalar.graph().Store(scalar); }
+
+// `low` or `high` of even bins.
+absl::StatusOr<Value> Bound(const v1::Histogram::Even& even, bool high, Value array,
+                            const StepContext& context) {
+  if (high ? even.has_high() : even.has_low()) {
+    return context.Scalar(high ? "high" : "low", high ? even.high() : even.low(), kReal);
+  }
+  const Fold fold{high ? Fold::Kind::kArgMax : Fold::Kind::kArgMin, array.type()};
+  return Where(array.length() > 0, Cast(ReduceAll(array, fold).element, kReal),
+               context.graph().Real(high ? 1 : 0));
+}
+
+Results CountEvenBins(const v1::Histogram::Even& even, Value array, const StepContext& context) {
+  Graph& graph = context.graph();
+  ASSIGN_OR_RETURN(Value bins, context.AtLeast(1, "bins", even.bins()));
+  bins = context.MadeUpLength(bins);
+  ASSIGN_OR_RETURN(Value low, Bound(even, false, array, context));
+  ASSIGN_OR_RETURN(Value high, Bound(even, true, array, context));
+  low = context.Require(low, IsFinite(high - low) & (low <= high), "low",
+                        "must be no higher than `high`, and a finite distance from it");
+  const Value margin = Where(low == high, graph.Real(0.5), graph.Real(0));
+  high = Once(high + margin);
+  low = Once(low - margin);
+  const Value count = Cast(bins, kReal);
+  const Type edge_type = IsFloat(array.type()) ? array.type() : kReal;
+  const Value magnitude = Maximum(high, low.Like(0) - low);
+  const Value rounding = magnitude * graph.Real(std::ldexp(1.0, -Precision(edge_type)));
+  const Value step =
+      Once(context.Require((high - low) / count, (high - low) / count > rounding, "bins",
+                           "are too many for the edges to differ; widen the range"));
+  const auto edge = [&](Value i) {
+    return Cast(Where(i == count, high, i * step + low), edge_type);
+  };
+
+  // Scaling finds the bin to within one, and the edges decide.
+  const Value x = Cast(array, kReal);
+  const Value scaled = Floor((x - low) * Once(count / (high - low)));
+  const Value guess = Minimum(Maximum(scaled, graph.Real(0)), count - 1);
+  const auto is_past = [&](Value i) { return Cast(array, edge_type) >= edge(i); };
+  const Value bin = Where(is_past(guess + 1) & (guess + 1 < count), guess + 1,
+                          Where(is_past(guess), guess, guess - 1));
+  const Value in_range = Cast(array, edge_type) <= Cast(high, edge_type);
+  return Values{CountAt(Where(in_range, Cast(bin, Type::kInt64), graph.Int(-1)), bins),
+                edge(Cast(Indices(bins + 1), kReal))};
+}
+
+Results CountBetweenEdges(Value edges, Value array, const StepContext& context) {
+  Graph& graph = context.graph();
+  const Value length = context.Require(edges.length(), edges.length() >= 2, "edges",
+                                       "has $0, but needs at least two", {edges.length()});
+  edges = Reusable(Cast(edges.WithLength(length), kReal));
+  const Value in_order = Where(IndicesOf(edges) == 0, edges, Neighbour(edges, -1)) <= edges;
+  edges =
+      graph.Store(context.Require(edges, in_order, "edges", "must be numbers that never decrease"));
+
+  const Value x = Cast(array, kReal);
+  const Value bins = length - 1;
+  const Value bin = Where(x == Once(Gather(edges, bins)), bins, Search(edges, x, Side::kRight)) - 1;
+  return Values{CountAt(bin, bins), edges};
+}
+
+}  // namespace
+
+Results Lower(const v1::Histogram& step, const StepContext& context) {
+  ASSIGN_OR_RETURN(const Value array, context.FindArray("array", step.array()));
+  if (step.has_even()) return CountEvenBins(step.even(), array, context.Inside("even"));
+  if (!step.has_edges()) return context.field().Invalid("has no bins; set one of even and edges");
+  ASSIGN_OR_RETURN(const Value edges, context.FindArray("edges", step.edges()));
+  return CountBetweenEdges(edges, array, context);
+}
+
+Results Lower(const v1::Bincount& step, const StepContext& context) {
+  Graph& graph = context.graph();
+  ASSIGN_OR_RETURN(Value array, context.FindArray("array", step.array()));
+  if (array.type() == Type::kBool) array = Cast(array, Type::kUint8);
+  std::optional<Value> weights;
+  if (!step.weights().empty()) {
+    ASSIGN_OR_RETURN(weights, context.Find("weights", step.weights()));
+    context.Broadcast(array, *weights);
+  }
+  Value least = graph.Int(0);
+  if (step.has_min_length()) {
+    ASSIGN_OR_RETURN(least, context.AtLeast(0, "min_length", step.min_length()));
+  }
+  ASSIGN_OR_RETURN(const Value bins, context.AsInt64("array", array));
+  const Value checked = context.Require(bins, bins >= 0, "array", "holds a negative number");
+  const Value highest = ReduceAll(checked, {Fold::Kind::kMax, Type::kInt64}).element;
+  const Value size =
+      context.MadeUpLength(Maximum(Minimum(highest, graph.Int(kMaxMadeUp)) + 1, least));
+  if (!weights) return Values{CountAt(bins, size)};
+
+  // Sorting fixes the order of the additions, which atomics would not.
+  const Sorted sorted = SortPairs(array, *weights);
+  const Segments runs = Segments::OfRuns({sorted.keys});
+  const Value occurring = Keep(Cast(sorted.keys, Type::kInt64), runs.heads());
+  const Value sums = runs.Reduce(Cast(sorted.payload, kReal), {Fold::Kind::kSum, kReal}).element;
+  return Values{StoreAt(occurring, sums, size)};
+}
+
+}  // namespace warpmill::plan

@@ -1,0 +1,125 @@
+// Runs, GroupBy and Unique.
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "server/plan/steps/reduction.h"
+#include "server/plan/steps/row_sort.h"
+#include "server/plan/steps/steps.h"
+#include "server/plan/views.h"
+
+namespace warpmill::plan {
+namespace {
+
+// The aggregates of a step, and the array of each.
+class Aggregates {
+ public:
+  using Messages = google::protobuf::RepeatedPtrField<v1::Aggregate>;
+
+  // An aggregate that reads no elements gets `placeholder` as its array.
+  static absl::StatusOr<Aggregates> Read(const Messages& messages, Value placeholder,
+                                         const StepContext& context) {
+    RETURN_IF_ERROR(context.CheckListed("aggregates", messages.size(), 0));
+    Aggregates all;
+    for (int i = 0; i < messages.size(); ++i) {
+      const StepContext inner = context.Inside("aggregates", i);
+      Value array = placeholder;
+      if (!messages[i].array().empty() || messages[i].operator_() != v1::COUNT ||
+          messages[i].skip_nan()) {
+        ASSIGN_OR_RETURN(array, inner.Find("array", messages[i].array()));
+      }
+      ASSIGN_OR_RETURN(const Reduction reduction, Reduction::Of(messages[i], array.type(), inner));
+      all.reductions_.push_back(reduction);
+      all.arrays.push_back(array);
+    }
+    return all;
+  }
+
+  const Reduction& operator[](size_t i) const { return reductions_[i]; }
+
+  // With `origins`, the arrays have been sorted, and that is where each element came from.
+  Results Reduce(const Segments& segments, std::optional<Value> origins, const Field& field) const {
+    Values results;
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      ASSIGN_OR_RETURN(const Folded folded,
+                       reductions_[i].Reduce(arrays[i], &segments,
+                                             field.Member("aggregates", static_cast<int>(i))));
+      Value result = reductions_[i].gives_index() ? *folded.index : folded.element;
+      if (reductions_[i].gives_index() && origins) {
+        result = Where(result < 0, result, Gather(*origins, result));
+      }
+      results.push_back(result);
+    }
+    return results;
+  }
+
+  Values arrays;
+
+ private:
+  std::vector<Reduction> reductions_;
+};
+
+Values FirstOfEach(Values arrays, const Segments& segments) {
+  for (Value& array : arrays) array = Keep(array, segments.heads());
+  return arrays;
+}
+
+}  // namespace
+
+Results Lower(const v1::Runs& step, const StepContext& context) {
+  ASSIGN_OR_RETURN(Values keys, context.FindSome("keys", step.keys()));
+  ASSIGN_OR_RETURN(Values values, context.FindAll("values", step.values()));
+  ASSIGN_OR_RETURN(Aggregates aggregates, Aggregates::Read(step.aggregates(), keys[0], context));
+  context.Broadcast(keys, values, aggregates.arrays);
+  for (Value& key : keys) key = Reusable(key);
+
+  const Segments runs = Segments::OfRuns(keys);
+  const Values firsts = FirstOfEach(Join({keys, values}), runs);
+  ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(runs, std::nullopt, context.field()));
+  Values results = Join({firsts, reduced, {runs.starts(), runs.Lengths()}});
+  if (step.non_trivial()) {
+    for (Value& result : results) result = Keep(result, runs.Lengths() > 1);
+  }
+  return results;
+}
+
+Results Lower(const v1::GroupBy& step, const StepContext& context) {
+  ASSIGN_OR_RETURN(Values keys, context.FindSome("keys", step.keys()));
+  ASSIGN_OR_RETURN(Aggregates aggregates, Aggregates::Read(step.aggregates(), keys[0], context));
+  context.Broadcast(keys, aggregates.arrays);
+
+  RowSort sort{.columns = keys};
+  for (const Value key : keys) sort.keys.push_back({key});
+  for (size_t i = 0; i < aggregates.arrays.size(); ++i) {
+    const bool needed = context.Wants(keys.size() + i) && aggregates[i].reads_elements();
+    if (needed) sort.columns.push_back(aggregates.arrays[i]);
+    sort.wants_indices |= needed && aggregates[i].gives_index();
+  }
+  const RowSort::Outcome sorted = sort.Run();
+  auto next = sorted.columns.begin();
+  for (Value& key : keys) key = Reusable(*next++);
+  for (size_t i = 0; i < aggregates.arrays.size(); ++i) {
+    if (context.Wants(keys.size() + i) && aggregates[i].reads_elements())
+      aggregates.arrays[i] = *next++;
+  }
+
+  const Segments groups = Segments::OfRuns(keys, /*nans_tie=*/true);
+  const Values firsts = FirstOfEach(keys, groups);
+  ASSIGN_OR_RETURN(const Values reduced,
+                   aggregates.Reduce(groups, sorted.indices, context.field()));
+  return Join({firsts, reduced});
+}
+
+Results Lower(const v1::Unique& step, const StepContext& context) {
+  ASSIGN_OR_RETURN(const Value array, context.FindArray("array", step.array()));
+  const RowSort::Outcome sorted = RowSort{.keys = {{array}},
+                                          .columns = {array},
+                                          .wants_indices = context.Wants(2) || context.Wants(3)}
+                                      .Run();
+  const Segments runs = Segments::OfRuns(sorted.columns);
+  const Value origins = sorted.indices.value_or(IndicesOf(array));
+  return Values{Keep(sorted.columns[0], runs.heads()), runs.Lengths(), Keep(origins, runs.heads()),
+                StoreAt(origins, runs.Ids(), array.length())};
+}
+
+}  // namespace warpmill::plan

@@ -1,0 +1,112 @@
+#include "server/plan/steps/segments.h"
+
+#include "base/status.h"
+#include "server/plan/views.h"
+
+namespace warpmill::plan {
+namespace {
+
+// Dividing these is much quicker than flooring signed integers.
+Value Unsigned(Value value) { return Cast(value, Type::kUint64); }
+
+}  // namespace
+
+absl::StatusOr<std::optional<Segments>> Segments::Read(const v1::Segments& segments, Value& array,
+                                                       const StepContext& context) {
+  switch (segments.kind_case()) {
+    case v1::Segments::kOffsets: {
+      ASSIGN_OR_RETURN(Value offsets, context.FindArray("offsets", segments.offsets()));
+      ASSIGN_OR_RETURN(offsets, context.AsInt64("offsets", offsets));
+      return OfOffsets(offsets, array.length(), context);
+    }
+    case v1::Segments::kLength: {
+      ASSIGN_OR_RETURN(const Value each, context.AtLeast(1, "length", segments.length()));
+      const Value length = array.length();
+      array = array.WithLength(context.Require(length, length % each == 0, "length",
+                                               "is $0, which does not divide the array's $1",
+                                               {each, length}));
+      return OfLength(each, array.length());
+    }
+    case v1::Segments::kKeys: {
+      ASSIGN_OR_RETURN(Values keys,
+                       context.Inside("keys").FindSome("arrays", segments.keys().arrays()));
+      context.Broadcast(array, keys);
+      return OfRuns(keys);
+    }
+    case v1::Segments::KIND_NOT_SET:
+      break;
+  }
+  return context.field().Invalid("is empty; set one of offsets, length and keys");
+}
+
+Segments Segments::OfOffsets(Value offsets, Value length, const StepContext& context) {
+  Graph& graph = context.graph();
+  const auto require = [&](Value value, Value condition, std::string_view complaint) {
+    return context.Require(value, condition, "offsets", complaint);
+  };
+  const Value entries =
+      require(offsets.length(), offsets.length() > 0, "is empty, but must start at 0");
+  offsets = Reusable(offsets.WithLength(entries));
+  const Value s = IndicesOf(offsets);
+  const Value count = entries - 1;
+  Value checked = require(offsets, (s != 0) | (offsets == 0), "must start at 0");
+  checked = require(checked, (s == 0) | (Neighbour(offsets, -1) <= offsets), "must never decrease");
+  checked = require(checked, (s != count) | (offsets == length), "must end at the array's length");
+  checked = graph.Store(checked);
+
+  // Index 0 is a head even if the offsets are wrong.
+  const Value marks = StoreAt(checked, graph.Constant(Type::kBool, 1), length);
+  Segments segments(marks | (Indices(length) == 0), Stretch(checked, graph.Int(0), count),
+                    Stretch(checked, graph.Int(1), count));
+  segments.ranks_ = PrefixSum(segments.Lengths() > 0, /*exclusive=*/true);
+  return segments;
+}
+
+Segments Segments::OfLength(Value each, Value length) {
+  const Value starts = Indices(length / each) * each;
+  Segments segments(Unsigned(Indices(length)) % Unsigned(each) == 0, starts, starts + each);
+  segments.each_ = each;
+  return segments;
+}
+
+Segments Segments::OfRuns(const Values& keys, bool nans_tie) {
+  const Value i = IndicesOf(keys[0]);
+  Value heads = i == 0;
+  for (Value key : keys) {
+    if (nans_tie && IsFloat(key.type())) key = Call(Function::kTiedAscending, {key});
+    key = Reusable(key);
+    heads = heads | (key != Neighbour(key, -1));
+  }
+  const Value starts = Keep(i, heads);
+  const Value is_last = IndicesOf(starts) == starts.length() - 1;
+  return {heads, starts, Where(is_last, i.length(), Neighbour(starts, 1))};
+}
+
+Value Segments::Tails() const {
+  return Neighbour(heads_, 1) | (IndicesOf(heads_) == heads_.length() - 1);
+}
+
+Value Segments::Ids() const {
+  if (each_) return Cast(Unsigned(IndicesOf(heads_)) / Unsigned(*each_), Type::kInt64);
+  return PrefixSum(heads_) - 1;
+}
+
+Value Segments::OwnStarts() const {
+  if (each_) return Ids() * *each_;
+  const Value i = IndicesOf(heads_);
+  return Prefix(Where(heads_, i, i.Like(0)), {{Fold::Kind::kMax, Type::kInt64}});
+}
+
+Folded Segments::Reduce(Value array, Fold fold) const {
+  const Folded runs =
+      ReduceRuns(array, fold, heads_, each_ ? std::optional(starts_.length()) : std::nullopt);
+  const auto spread = [&](Value of_runs, Value empty) {
+    return ranks_ ? Where(Lengths() > 0, Gather(of_runs, *ranks_), empty) : of_runs;
+  };
+  Graph& graph = array.graph();
+  Folded folded{spread(runs.element, IdentityOf(graph, fold))};
+  if (runs.index) folded.index = spread(*runs.index, graph.Int(-1));
+  return folded;
+}
+
+}  // namespace warpmill::plan

@@ -1,0 +1,54 @@
+// An array cut into consecutive segments.
+#pragma once
+
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "server/plan/primitives.h"
+#include "server/plan/steps/context.h"
+#include "warpmill/v1/segments.pb.h"
+
+namespace warpmill::plan {
+
+class Segments {
+ public:
+  // Those that `step.segments` describes, if it is set. `array` gets a length that has been checked
+  // against them.
+  template <class Step>
+  static absl::StatusOr<std::optional<Segments>> Of(const Step& step, Value& array,
+                                                    const StepContext& context) {
+    if (!step.has_segments()) return std::nullopt;
+    return Read(step.segments(), array, context.Inside("segments"));
+  }
+
+  // A segment for each run of rows in which all keys are equal. With `nans_tie`, so are NaNs.
+  static Segments OfRuns(const Values& keys, bool nans_tie = false);
+
+  // For each element.
+  Value heads() const { return heads_; }  // Whether it is the first of its segment.
+  Value Tails() const;
+  Value Ids() const;  // Rises by one from each segment that has elements to the next.
+  Value OwnStarts() const;
+
+  // For each segment.
+  Value starts() const { return starts_; }
+  Value Lengths() const { return ends_ - starts_; }
+  // An empty segment gives what a fold of nothing does. An index counts from the array's start.
+  Folded Reduce(Value array, Fold fold) const;
+
+ private:
+  Segments(Value heads, Value starts, Value ends) : heads_(heads), starts_(starts), ends_(ends) {}
+
+  static absl::StatusOr<std::optional<Segments>> Read(const v1::Segments& segments, Value& array,
+                                                      const StepContext& context);
+  static Segments OfOffsets(Value offsets, Value length, const StepContext& context);
+  static Segments OfLength(Value each, Value length);
+
+  Value heads_;
+  Value starts_;
+  Value ends_;
+  std::optional<Value> each_;   // Their one length, if they were given so.
+  std::optional<Value> ranks_;  // If any may be empty: how many before each are not.
+};
+
+}  // namespace warpmill::plan

@@ -1,0 +1,151 @@
+// The shape of the programs that the planner makes. The conformance suite checks their answers.
+
+#include "server/plan/planner.h"
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "absl/log/check.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "gmock/gmock.h"
+#include "google/protobuf/text_format.h"
+#include "gtest/gtest.h"
+#include "tests/support/status.h"
+
+namespace warpmill::plan {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// Region 1 and resident array 2, each of 1,000 INT32s.
+class OneOfEach final : public Catalog {
+ public:
+  absl::StatusOr<std::span<std::byte>> FindRegion(uint64_t /*handle*/) override { return region_; }
+  absl::StatusOr<Resident> FindResident(uint64_t /*handle*/) override {
+    return Resident{Type::kInt32, resident_};
+  }
+
+ private:
+  std::array<std::byte, 4000> region_{};
+  std::array<std::byte, 4000> resident_{};
+};
+
+constexpr std::string_view kInputs = R"(
+  steps { results: 'shared' input { type: INT32 shared { region: 1 size: 2000 } } }
+  steps { results: 'x' input { resident: 2 } })";
+
+class PlannerTest : public testing::Test {
+ protected:
+  absl::StatusOr<Program> Plan(std::string_view steps,
+                               std::string_view outputs = "outputs { array: 'y' }") {
+    CHECK(google::protobuf::TextFormat::ParseFromString(absl::StrCat(kInputs, steps, outputs),
+                                                        request_.mutable_plan()));
+    return MakeProgram(request_, catalog_);
+  }
+
+ private:
+  v1::RunRequest request_;
+  OneOfEach catalog_;
+};
+
+std::vector<std::string_view> Primitives(const Program& program) {
+  constexpr std::string_view kNames[] = {"copy", "map",    "tell",    "reduce",
+                                         "scan", "select", "scatter", "sort"};
+  std::vector<std::string_view> names;
+  for (const Operation* operation : program.operations())
+    names.push_back(kNames[operation->primitive.index()]);
+  return names;
+}
+
+std::string Above(std::string_view array, int bound) {
+  return absl::Substitute(
+      "call { function: GREATER arguments { array: '$0' } arguments { constant { int: $1 } } }",
+      array, bound);
+}
+
+TEST_F(PlannerTest, ReadsARegionInPlaceOnlyIfItReadsEachElementOnce) {
+  const auto primitives = [&](std::string_view steps) { return Primitives(*Plan(steps)); };
+  EXPECT_THAT(primitives("steps { results: 'y' scan { array: 'shared' operator: SUM } }"),
+              ElementsAre("scan"));
+  EXPECT_THAT(primitives("steps { results: 'y' sort { keys { array: 'shared' } } }"),
+              ElementsAre("copy", "sort"));
+  EXPECT_THAT(primitives("steps { results: 'y' gather { array: 'shared' indices: 'x' } }"),
+              ElementsAre("copy", "map"));
+  EXPECT_THAT(primitives("steps { results: 'y' adjacent_difference { array: 'shared' } }"),
+              ElementsAre("copy", "map"));
+}
+
+TEST_F(PlannerTest, SortsAPrivateCopyInPlaceButNeverAnInput) {
+  for (const std::string_view array : {"shared", "x"}) {
+    ASSERT_OK_AND_ASSIGN(
+        const Program program,
+        Plan(absl::Substitute("steps { results: 'y' sort { keys { array: '$0' } } }", array)));
+    ASSERT_OK_AND_ASSIGN(const std::vector<Launch> launches, program.Bind(0, {}));
+    EXPECT_EQ(launches.back().outputs[0].donor.has_value(), array == "shared");
+  }
+}
+
+TEST_F(PlannerTest, WritesADestinationDirectlyOnlyIfNoInputLiesThere) {
+  for (const int offset : {1996, 2000}) {
+    ASSERT_OK_AND_ASSIGN(
+        const Program program,
+        Plan(
+            "steps { results: 'y' scan { array: 'shared' operator: MAX } }",
+            absl::Substitute(
+                "outputs { array: 'y' destination { region: 1 offset: $0 size: 2000 } }", offset)));
+    EXPECT_EQ(program.results()[0].direct, offset == 2000);
+  }
+}
+
+TEST_F(PlannerTest, ChecksLengthsThatDependOnTheDataBeforeTheirStage) {
+  ASSERT_OK_AND_ASSIGN(const Program program, Plan(absl::Substitute(R"(
+      steps { results: 'a' select { values: 'x' where { $0 } } }
+      steps { results: 'y' map { call { function: ADD arguments { array: 'a' } arguments { array: 'shared' } } } })",
+                                                                    Above("x", 0))));
+  ASSERT_EQ(program.stage_count(), 2);
+  EXPECT_OK(program.Bind(1, std::array<int64_t, 1>{500}));
+  EXPECT_THAT(
+      program.Bind(1, std::array<int64_t, 1>{7}),
+      StatusIs(
+          absl::StatusCode::kInvalidArgument,
+          HasSubstr(
+              "plan.steps[3].map.call: lengths differ: one array has 7 elements, another 500")));
+}
+
+TEST_F(PlannerTest, ConstantsThatHappenToBeEqualGiveTheSameFormula) {
+  const auto formula = [&](int bound) {
+    const absl::StatusOr<Program> program =
+        Plan(absl::Substitute("steps { results: 'y' map { call { function: WHERE arguments { $0 } "
+                              "arguments { array: 'x' } "
+                              "arguments { constant { int: 5 } } } } }",
+                              Above("x", bound)));
+    return program->operations()[0]->formula;
+  };
+  EXPECT_EQ(formula(5), formula(6));
+}
+
+TEST_F(PlannerTest, SplitsTheLongestChainIntoFormulasWithinTheirLimits) {
+  std::string steps = "steps { results: 's0' map { array: 'x' } }";
+  constexpr int kLast = kMaxSteps - 3;
+  for (int i = 1; i <= kLast; ++i) {
+    absl::SubstituteAndAppend(&steps,
+                              "steps { results: 's$0' map { call { function: FLOOR_DIVIDE "
+                              "arguments { array: 's$1' } arguments { array: 's$2' } } } }",
+                              i, i - 1, i / 2);
+  }
+  ASSERT_OK_AND_ASSIGN(const Program program,
+                       Plan(steps, absl::Substitute("outputs { array: 's$0' }", kLast)));
+  ASSERT_OK_AND_ASSIGN(const std::vector<Launch> launches, program.Bind(0, {}));
+  for (const Launch& launch : launches) {
+    EXPECT_LE(launch.operation->formula.nodes.size(), Formula::kMaxNodes);
+    EXPECT_LE(launch.arrays.size(), Formula::kMaxArrays);
+    EXPECT_LE(launch.constants.size(), Formula::kMaxConstants);
+    EXPECT_LE(launch.signals.size(), Formula::kMaxSignals);
+  }
+}
+
+}  // namespace
+}  // namespace warpmill::plan
