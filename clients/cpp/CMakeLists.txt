@@ -1,6 +1,7 @@
 add_library(warpmill_client
   buffer.cc child_process.cc client.cc functions.cc graph.cc host_memory.cc job.cc local_daemon.cc
-  operations.cc plan_writer.cc pool.cc sockets.cc workspace.cc)
+  operations/folding.cc operations/grouping.cc operations/moving.cc operations/ordering.cc
+  plan_writer.cc pool.cc sockets.cc workspace.cc)
 add_library(warpmill::client ALIAS warpmill_client)
 target_include_directories(warpmill_client PUBLIC include)
 target_compile_features(warpmill_client PUBLIC cxx_std_20)

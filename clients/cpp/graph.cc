@@ -45,6 +45,8 @@ Array Graph::Add(Node::Kind kind, std::vector<Array> arguments) {
   return {Share(std::move(node)), 0};
 }
 
+Array Graph::AddLength(const Array& array) { return {Share({LengthOf{}, {{array, true}}}), 0}; }
+
 std::vector<Array> Graph::AddStep(size_t results, WriteStep write) {
   v1::Step trial;
   OperandList operands;

@@ -38,6 +38,9 @@ struct Call {
   std::optional<Type> type;
 };
 
+// The number of elements in the node's one operand.
+struct LengthOf {};
+
 // How a step's message refers to the arrays that it reads.
 class Operands {
  public:
@@ -56,7 +59,7 @@ struct Node {
     Array array;
     bool by_name;  // Rather than as an expression.
   };
-  using Kind = std::variant<Input, v1::Constant, Call, WriteStep>;
+  using Kind = std::variant<Input, v1::Constant, Call, LengthOf, WriteStep>;
 
   Kind kind;
   std::vector<Operand> operands;
@@ -67,6 +70,7 @@ class Graph {
  public:
   // A node of one result.
   static Array Add(Node::Kind kind, std::vector<Array> arguments = {});
+  static Array AddLength(const Array& array);
   static std::vector<Array> AddStep(size_t results, WriteStep write);
   static Resident AddResident(const v1::Array& array, std::shared_ptr<const Handle> handle);
 

@@ -4,6 +4,7 @@
 #include "clients/cpp/job.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -59,7 +60,13 @@ absl::Status Check(const Output& output, const v1::Array& result, int index) {
                                             destination->size()));
 }
 
-Report ToReport(const v1::Report& report) {
+// Whether a step's results may be much longer than any array that it reads.
+bool CanGrow(const v1::Step& step) {
+  return step.has_arange() || step.has_fill() || step.has_random() || step.has_concat() ||
+         step.has_repeat() || step.has_merge() || step.has_histogram() || step.has_bincount();
+}
+
+Report ToReport(const v1::Report& report, int round_trips) {
   return {.device = report.device(),
           .queue = absl::Nanoseconds(report.queue_nanos()),
           .compile = absl::Nanoseconds(report.compile_nanos()),
@@ -68,7 +75,8 @@ Report ToReport(const v1::Report& report) {
           .stages = report.stages(),
           .launches = report.launches(),
           .compiles = report.compiles(),
-          .peak_bytes = report.peak_bytes()};
+          .peak_bytes = report.peak_bytes(),
+          .round_trips = round_trips};
 }
 
 class Job {
@@ -84,7 +92,7 @@ class Job {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       results.push_back(Deliver(outputs_[i], *std::move(results_[i])));
     }
-    if (options_.report != nullptr) *options_.report = ToReport(reply_.report());
+    if (options_.report != nullptr) *options_.report = ToReport(reply_.report(), round_trips_);
     return results;
   }
 
@@ -105,7 +113,9 @@ class Job {
       lateness.wait |= output.has_destination();  // The caller would be free to reuse it.
     }
     if (borrowers > 0) {
-      ASSIGN_OR_RETURN(lent_, Lend(needed, borrowers));
+      ASSIGN_OR_RETURN(lent_,
+                       Lend(needed, needed > 0 ? needed : MostUseful(run.plan(), borrowers)));
+      share_of_loan_ = lent_.size() / borrowers;
       *run.mutable_lent() = lent_;
     }
     ASSIGN_OR_RETURN(
@@ -164,10 +174,13 @@ class Job {
     }
   }
 
-  // The upper limit only keeps a small job from holding memory that another thread's could use.
-  absl::StatusOr<v1::Extent> Lend(size_t needed, size_t borrowers) {
-    const size_t most =
-        needed > 0 ? needed : borrowers * Block::Padded(longest_input_ * kWidestElement);
+  // In bytes. It only keeps a small job from holding memory that another thread's could use.
+  size_t MostUseful(const v1::Plan& plan, size_t borrowers) const {
+    if (std::ranges::any_of(plan.steps(), CanGrow)) return std::numeric_limits<size_t>::max();
+    return borrowers * Block::Padded(longest_input_ * kWidestElement);
+  }
+
+  absl::StatusOr<v1::Extent> Lend(size_t needed, size_t most) {
     ASSIGN_OR_RETURN(Block loan, connection_.pool->Take(std::max(needed, kSmallestLoan), most,
                                                         options_.deadline));
     return *connection_.pool->Locate(holdings_->loan.emplace(std::move(loan)).bytes());
@@ -220,13 +233,14 @@ class Job {
   }
 
   // A result that is kept would make its whole region unfit for the next large job, so one that is
-  // tiny beside the job's input moves out. The rest of the loan is still held: it moves elsewhere.
+  // tiny beside its share of the loan moves out. The rest of the loan is still held: it moves
+  // elsewhere.
   AnyBuffer Rehouse(AnyBuffer result) const {
     const size_t size = result.bytes().size();
     std::optional<AnyBuffer> home;
     if (size <= kSmallBytes) {
       home = NewPrivateBuffer(result.type(), size, result.scalar());
-    } else if (size < longest_input_ / 2) {
+    } else if (size < share_of_loan_ / 16) {
       if (auto room = connection_.Allocate(result.type(), size, options_.deadline); room.ok()) {
         home = *std::move(room);
       }
@@ -255,6 +269,7 @@ class Job {
 
     Job fetch(connection_, strays, options_);
     RETURN_IF_ERROR(fetch.Submit(needed));
+    ++round_trips_;
     for (size_t i = 0; i < indices.size(); ++i) {
       if (!std::holds_alternative<AnyBuffer>(*fetch.results_[i])) {
         return absl::InternalError("the daemon left a result resident that had room in the loan");
@@ -287,6 +302,8 @@ class Job {
   size_t inline_bytes_ = 0;
   size_t longest_input_ = 0;  // In elements.
   v1::Extent lent_;
+  size_t share_of_loan_ = 0;  // In bytes, for each output that may go there.
+  int round_trips_ = 1;
   v1::RunReply reply_;
   std::vector<std::optional<Result>> results_;
 };

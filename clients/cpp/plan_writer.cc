@@ -1,6 +1,7 @@
 #include "clients/cpp/plan_writer.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -76,8 +77,8 @@ class PlanWriter final : Operands {
     State& state = states_.at(&node);
     if (const auto* input = std::get_if<Input>(&node.kind)) {
       ASSIGN_OR_RETURN(*AddStep(state).mutable_input(), place(*input));
-    } else if (const auto* constant = std::get_if<v1::Constant>(&node.kind)) {
-      if (state.needs_name) *AddStep(state).mutable_map()->mutable_constant() = *constant;
+    } else if (auto leaf = Leaf(node)) {
+      if (state.needs_name) *AddStep(state).mutable_map() = *std::move(leaf);
     } else if (const auto* call = std::get_if<Call>(&node.kind)) {
       Tree tree = Apply(*call, node.operands);
       if (state.uses == 1 && !state.needs_name && tree.can_grow()) state.tree = std::move(tree);
@@ -111,19 +112,27 @@ class PlanWriter final : Operands {
     return tree;
   }
 
-  Tree TakeTree(const Array& array) {
-    const Node& node = Graph::node(array);
-    State& state = states_.at(&node);
-    Tree leaf;
-    // A constant is spelled out even if it has a name, which would give it a type.
+  // A constant or a length, which each user spells out. A name would give a constant a type.
+  std::optional<v1::Expression> Leaf(const Node& node) {
+    v1::Expression leaf;
     if (const auto* constant = std::get_if<v1::Constant>(&node.kind)) {
-      *leaf.expression.mutable_constant() = *constant;
-    } else if (state.step >= 0) {
-      leaf.expression.set_array(Name(array));
+      *leaf.mutable_constant() = *constant;
+    } else if (std::holds_alternative<LengthOf>(node.kind)) {
+      leaf.set_length(Name(node.operands.front().array));
     } else {
-      return std::move(state.tree);
+      return std::nullopt;
     }
     return leaf;
+  }
+
+  Tree TakeTree(const Array& array) {
+    const Node& node = Graph::node(array);
+    if (auto leaf = Leaf(node)) return {*std::move(leaf)};
+    State& state = states_.at(&node);
+    if (state.step < 0) return std::move(state.tree);
+    Tree named;
+    named.expression.set_array(Name(array));
+    return named;
   }
 
   std::string Name(const Array& array) override {

@@ -31,7 +31,7 @@ TEST_F(Arrays, SeveralResultsComeFromOneJob) {
   EXPECT_EQ(positive.type(), Type::kFloat32);
   EXPECT_THAT(negative.As<bool>(), IsOkAndHolds(ElementsAre(false, true, false)));
   EXPECT_THAT(negative.As<uint8_t>(), StatusIs(kInvalidArgument, HasSubstr("holds BOOL")));
-  EXPECT_THAT(report.device, testing::StartsWith("cpu"));
+  EXPECT_THAT(report.device, testing::StartsWith(TestDevice()));
   EXPECT_GT(report.launches, 0);
 }
 
@@ -103,6 +103,19 @@ TEST_F(Arrays, AScalarResultStaysAScalar) {
   ASSERT_OK_AND_ASSIGN(const AnyBuffer here, client_->Compute(Max(x)));
   EXPECT_THAT(client_->Compute<int64_t>(x + there * Array(here)),
               IsOkAndHolds(ElementsAre(19, 20, 21)));
+}
+
+TEST_F(Arrays, ALengthIsAScalarOfTheSameJob) {
+  const Array x(std::vector{4, -1, 6, 8});
+  const Array positives = Length(Select(x, x > 0));
+  ASSERT_OK_AND_ASSIGN(const auto results, client_->Compute<int64_t, int64_t, int, int64_t>(
+                                               positives, x * positives,
+                                               Slice(x, {.stop = positives - 1}), Length(x + 1)));
+  EXPECT_TRUE(std::get<0>(results).scalar());
+  EXPECT_EQ(std::get<0>(results).item(), 3);
+  EXPECT_THAT(std::get<1>(results), ElementsAre(12, -3, 18, 24));
+  EXPECT_THAT(std::get<2>(results), ElementsAre(4, -1));
+  EXPECT_EQ(std::get<3>(results).item(), 4);
 }
 
 TEST_F(Arrays, DeepWideAndSharedExpressionsFitTheProtocol) {

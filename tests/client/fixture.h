@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdlib>
 #include <optional>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
@@ -17,11 +19,17 @@ inline bool Eventually(absl::FunctionRef<bool()> holds) {
   return holds();
 }
 
-// A daemon of its own on the CPU, and a client of it.
+// WARPMILL_TEST_DEVICE, or else the CPU.
+inline std::string TestDevice() {
+  const char* device = std::getenv("WARPMILL_TEST_DEVICE");
+  return device != nullptr && *device != '\0' ? device : "cpu";
+}
+
+// A daemon of its own on the test device, and a client of it.
 class WithDaemon : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_OK_AND_ASSIGN(daemon_, LocalDaemon::Start({.flags = {"--devices=cpu"}}));
+    ASSERT_OK_AND_ASSIGN(daemon_, LocalDaemon::Start({.flags = {"--devices=" + TestDevice()}}));
     ASSERT_OK_AND_ASSIGN(client_, Connect());
   }
 

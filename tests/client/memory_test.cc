@@ -96,6 +96,31 @@ TEST_F(Memory, ResultsThatOutgrowTheLoanAreFetched) {
   EXPECT_TRUE(Eventually([&] { return State().devices[0].used_bytes == 0; }));
 }
 
+TEST_F(Memory, AResultLargerThanTheInputsIsFetchedOnlyTheFirstTime) {
+  const Array pair(std::vector<int64_t>{0, kLarge - 1});
+  for (const Array& array :
+       {Arange(kLarge), Fill(7, kLarge), Random(Type::kInt64, kLarge), Repeat(pair, kLarge / 2),
+        Bincount(pair), Histogram(pair, kLarge).counts}) {
+    ASSERT_OK_AND_ASSIGN(const Client fresh, Connect());
+    for (const int round_trips : {2, 1}) {
+      Report report;
+      ASSERT_OK_AND_ASSIGN(const auto result, fresh.With({.report = &report}).Compute(array));
+      EXPECT_EQ(result.size(), kLarge);
+      EXPECT_EQ(report.round_trips, round_trips);
+    }
+  }
+}
+
+TEST_F(Memory, ASmallMadeUpResultDoesNotHoldALargeRegion) {
+  std::vector<AnyBuffer> kept;
+  for (int round = 0; round < 8; ++round) {
+    ASSERT_OK(client_->Compute(Arange(kLarge)));
+    ASSERT_OK_AND_ASSIGN(const AnyBuffer few, client_->Compute(Arange(20'000)));
+    kept.push_back(few);
+  }
+  EXPECT_LT(State().region_bytes, kLargeBytes * 3 / 2);
+}
+
 TEST_F(Memory, ADestinationMayBeOrdinaryAndMustSuitTheResult) {
   const Array x(std::vector{3, 1, 2});
   std::vector<int> roomy(4, -1);

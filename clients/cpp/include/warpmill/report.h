@@ -22,6 +22,8 @@ struct Report {
   int compiles = 0;  // Kernels that were in no cache.
   // The most device memory held at once, not counting resident inputs.
   int64_t peak_bytes = 0;
+  // Two if the client had no free shared memory for the results, and had to fetch them.
+  int round_trips = 0;
 };
 
 // For all clients together.

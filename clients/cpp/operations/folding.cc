@@ -1,12 +1,13 @@
-#include "warpmill/operations.h"
+#include "warpmill/operations/folding.h"
 
-#include "clients/cpp/graph.h"
+#include "clients/cpp/operations/fields.h"
 
 namespace warpmill {
 namespace {
 
-using internal::Graph;
+using internal::AddStep;
 using internal::Operands;
+using internal::Results;
 
 // The fields that a reduction and a scan have in common.
 template <class Message, class Options>
@@ -17,43 +18,24 @@ void WriteFold(Message& fold, Operands& in, const Array& array, Operator op,
   fold.set_type(internal::ToWire(options.type));
   fold.set_skip_nan(options.skip_nan);
   if (options.initial) *fold.mutable_initial() = in.Expression(*options.initial);
+  WriteSegments(fold, in, options.segments);
 }
 
-std::vector<Array> AddReduce(size_t results, const Array& array, Operator op,
-                             const ReduceOptions& options) {
-  return Graph::AddStep(results, [=](v1::Step& step, Operands& in) {
+internal::WriteStep Reduction(const Array& array, Operator op, const ReduceOptions& options) {
+  return [=](v1::Step& step, Operands& in) {
     WriteFold(*step.mutable_reduce(), in, array, op, options);
-  });
+  };
 }
 
-Found Find(const Array& array, Operator op, const ReduceOptions& options) {
-  const auto results = AddReduce(2, array, op, options);
-  return {results[0], results[1]};
+Found FindExtreme(const Array& array, Operator op, const ReduceOptions& options) {
+  Results results(2, Reduction(array, op, options));
+  return {results.Take(), results.Take()};
 }
 
 }  // namespace
 
-Sorted SortByKey(const Array& keys, const std::vector<Array>& values, const SortOptions& options) {
-  const auto results = Graph::AddStep(values.size() + 2, [=](v1::Step& step, Operands& in) {
-    v1::Sort& sort = *step.mutable_sort();
-    v1::Sort::Key& key = *sort.add_keys();
-    key.set_array(in.Name(keys));
-    key.set_descending(options.descending);
-    for (const Array& value : values) sort.add_values(in.Name(value));
-  });
-  return {results.front(), std::vector(results.begin() + 1, results.end() - 1), results.back()};
-}
-
-Array Sort(const Array& keys, const SortOptions& options) {
-  return SortByKey(keys, {}, options).keys;
-}
-
-Array ArgSort(const Array& keys, const SortOptions& options) {
-  return SortByKey(keys, {}, options).indices;
-}
-
 Array Reduce(const Array& array, Operator op, const ReduceOptions& options) {
-  return AddReduce(1, array, op, options)[0];
+  return AddStep(Reduction(array, op, options));
 }
 
 Array Sum(const Array& array, const ReduceOptions& options) {
@@ -80,35 +62,47 @@ Array All(const Array& array, const ReduceOptions& options) {
   return Reduce(array, Operator::kAll, options);
 }
 
+Array Mean(const Array& array, const ReduceOptions& options) {
+  return Reduce(array, Operator::kMean, options);
+}
+
+Array Count(const Array& array, const ReduceOptions& options) {
+  return Reduce(array, Operator::kCount, options);
+}
+
 Found ArgMin(const Array& array, const ReduceOptions& options) {
-  return Find(array, Operator::kArgMin, options);
+  return FindExtreme(array, Operator::kArgMin, options);
 }
 
 Found ArgMax(const Array& array, const ReduceOptions& options) {
-  return Find(array, Operator::kArgMax, options);
+  return FindExtreme(array, Operator::kArgMax, options);
 }
 
 Array Scan(const Array& array, Operator op, const ScanOptions& options) {
-  return Graph::AddStep(1, [=](v1::Step& step, Operands& in) {
+  return AddStep([=](v1::Step& step, Operands& in) {
     v1::Scan& scan = *step.mutable_scan();
     WriteFold(scan, in, array, op, options);
     scan.set_exclusive(options.exclusive);
     scan.set_reverse(options.reverse);
-  })[0];
+  });
 }
 
 Array CumulativeSum(const Array& array, const ScanOptions& options) {
   return Scan(array, Operator::kSum, options);
 }
 
-std::vector<Array> SelectEach(const std::vector<Array>& values, const Array& where) {
-  return Graph::AddStep(values.size(), [=](v1::Step& step, Operands& in) {
-    v1::Select& select = *step.mutable_select();
-    for (const Array& value : values) select.add_values(in.Name(value));
-    *select.mutable_where() = in.Expression(where);
-  });
+std::vector<Array> ScanByKey(const Array& keys, const std::vector<Array>& values, Operator op,
+                             ScanOptions options) {
+  options.segments = Segments::ByKeys({keys});
+  std::vector<Array> scans = values;
+  for (Array& column : scans) column = Scan(column, op, options);
+  return scans;
 }
 
-Array Select(const Array& values, const Array& where) { return SelectEach({values}, where)[0]; }
+Array AdjacentDifference(const Array& array) {
+  return AddStep([=](v1::Step& step, Operands& in) {
+    step.mutable_adjacent_difference()->set_array(in.Name(array));
+  });
+}
 
 }  // namespace warpmill
