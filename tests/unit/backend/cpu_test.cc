@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <initializer_list>
 #include <numeric>
+#include <optional>
 #include <random>
 #include <thread>
 #include <vector>
@@ -24,8 +26,27 @@ using Kind = Node::Kind;
 
 constexpr int64_t kLength = 17 * kTileLength + 1234;
 
-plan::Formula Column(Type type) {
-  return {.nodes = {{.kind = Kind::kColumn, .type = type, .slot = 0}}, .results = {0}};
+constexpr int64_t kUnwritten = -1;
+// From a head at every index to runs that span several tiles.
+constexpr int64_t kMeanRunLengths[] = {1, 3, 200, 4 * kTileLength};
+
+// Result k is array k.
+plan::Formula Columns(std::initializer_list<Type> types) {
+  plan::Formula formula;
+  for (const Type type : types) {
+    const auto k = static_cast<int>(formula.nodes.size());
+    formula.nodes.push_back({.kind = Kind::kColumn, .type = type, .slot = k});
+    formula.results.push_back(k);
+  }
+  return formula;
+}
+
+std::vector<int64_t> NewOutput() { return std::vector<int64_t>(kLength, kUnwritten); }
+
+// Whether `output` holds `expected`, and is unwritten after it.
+bool Holds(const std::vector<int64_t>& output, std::vector<int64_t> expected) {
+  expected.resize(kLength, kUnwritten);
+  return output == expected;
 }
 
 class CpuTest : public testing::Test {
@@ -34,6 +55,8 @@ class CpuTest : public testing::Test {
     std::vector<const void*> arrays;
     std::vector<void*> outputs;
     std::vector<uint64_t> constants;
+    const void* initial = nullptr;
+    int64_t size = 0;
   };
 
   // Returns the count of a select.
@@ -45,10 +68,25 @@ class CpuTest : public testing::Test {
                                            .arrays = arguments.arrays,
                                            .constants = arguments.constants,
                                            .outputs = arguments.outputs,
+                                           .initial = arguments.initial,
                                            .count = queue_->signals().data(),
+                                           .size = arguments.size,
                                            .scratch = scratch.bytes()}));
     });
     return queue_->signals()[0];
+  }
+
+  std::vector<int64_t> NumbersBelow(int64_t bound) {
+    std::vector<int64_t> numbers(kLength);
+    for (int64_t& number : numbers) number = static_cast<int64_t>(random_() % bound);
+    return numbers;
+  }
+
+  std::vector<uint8_t> Heads(int64_t mean_run_length) {
+    std::vector<uint8_t> heads(kLength);
+    for (uint8_t& head : heads) head = random_() % mean_run_length == 0;
+    heads[0] = 1;
+    return heads;
   }
 
   template <class Key>
@@ -81,18 +119,111 @@ TEST_F(CpuTest, FloatSumsHaveTheSameBitsOnAnyNumberOfThreads) {
   for (double& e : x) e = std::ldexp(std::normal_distribution()(random_), int(random_() % 40));
   const Fold sum = {Fold::Kind::kSum, Type::kFloat64};
 
-  for (const plan::Primitive& primitive :
-       std::vector<plan::Primitive>{plan::Reduce{{sum}}, plan::Scan{.fold = sum},
-                                    plan::Scan{.fold = sum, .reverse = true}}) {
+  const std::vector<uint8_t> heads = Heads(kTileLength);
+  const plan::Formula whole = Columns({Type::kFloat64});
+  const plan::Formula segmented = Columns({Type::kFloat64, Type::kBool});
+  const plan::Operation operations[] = {{plan::Reduce{{sum}}, whole},
+                                        {plan::Scan{.fold = sum}, whole},
+                                        {plan::Scan{.fold = sum, .reverse = true}, whole},
+                                        {plan::Scan{.fold = sum}, segmented},
+                                        {plan::Select{{sum}}, segmented}};
+
+  for (const plan::Operation& operation : operations) {
     const auto run = [&](int threads) {
       std::vector<uint64_t> bits(kLength);
-      Launch(threads, {primitive, Column(Type::kFloat64)},
-             {.arrays = {x.data()}, .outputs = {bits.data()}});
+      Launch(threads, operation, {.arrays = {x.data(), heads.data()}, .outputs = {bits.data()}});
       return bits;
     };
     const std::vector<uint64_t> alone = run(1);
     EXPECT_NE(alone[0], 0);
     for (const int threads : {2, 3, 8}) EXPECT_TRUE(run(threads) == alone) << threads;
+  }
+}
+
+TEST_F(CpuTest, ScansRestartAcrossThreads) {
+  constexpr int64_t kInitial = 5;
+  const std::vector<int64_t> x = NumbersBelow(1000);
+  for (const int64_t mean : kMeanRunLengths) {
+    const std::vector<uint8_t> restarts = Heads(mean);
+    for (const bool reverse : {false, true}) {
+      const plan::Scan scan = {{Fold::Kind::kSum, Type::kInt64}, /*exclusive=*/reverse, reverse};
+      std::vector<int64_t> expected(kLength);
+      for (int64_t step = 0, sum = kInitial; step < kLength; ++step) {
+        const int64_t i = reverse ? kLength - 1 - step : step;
+        sum = (restarts[i] ? kInitial : sum) + x[i];
+        expected[i] = scan.exclusive ? sum - x[i] : sum;
+      }
+      std::vector<int64_t> sums = NewOutput();
+      Launch(
+          3, {scan, Columns({Type::kInt64, Type::kBool})},
+          {.arrays = {x.data(), restarts.data()}, .outputs = {sums.data()}, .initial = &kInitial});
+      EXPECT_TRUE(sums == expected) << "runs of " << mean << (reverse ? ", in reverse" : "");
+    }
+  }
+}
+
+TEST_F(CpuTest, FoldsRunsAcrossThreads) {
+  const std::vector<int64_t> x = NumbersBelow(1000);
+  const plan::Select select = {{Fold{Fold::Kind::kArgMax, Type::kInt64}, std::nullopt,
+                                Fold{Fold::Kind::kSum, Type::kInt64}}};
+  plan::Formula formula = Columns({Type::kInt64, Type::kBool});
+  formula.results = {0, 0, 0, 1};
+  for (const int64_t mean : kMeanRunLengths) {
+    const std::vector<uint8_t> heads = Heads(mean);
+    std::vector<int64_t> expected[4];
+    auto& [places, highest, firsts, sums] = expected;
+    for (auto run = x.begin(); run != x.end();) {
+      const auto next_head = std::find(heads.begin() + (run - x.begin()) + 1, heads.end(), 1);
+      const auto end = x.begin() + (next_head - heads.begin());
+      places.push_back(std::max_element(run, end) - x.begin());
+      highest.push_back(x[places.back()]);
+      firsts.push_back(*run);
+      sums.push_back(std::accumulate(run, end, int64_t{0}));
+      run = end;
+    }
+    std::vector<std::vector<int64_t>> out(4, NewOutput());
+    EXPECT_EQ(Launch(3, {select, formula},
+                     {.arrays = {x.data(), heads.data()},
+                      .outputs = {out[0].data(), out[1].data(), out[2].data(), out[3].data()}}),
+              std::ssize(sums));
+    for (int k = 0; k < 4; ++k)
+      EXPECT_TRUE(Holds(out[k], expected[k])) << k << ", runs of " << mean;
+  }
+}
+
+TEST_F(CpuTest, PartitionsAcrossThreads) {
+  const std::vector<int64_t> x = NumbersBelow(1000);
+  for (const int64_t one_in : kMeanRunLengths) {
+    const std::vector<uint8_t> mask = Heads(one_in);
+    std::vector<int64_t> expected[2];
+    for (int64_t i = 0; i < kLength; ++i) expected[mask[i] ? 0 : 1].push_back(x[i]);
+    std::vector<std::vector<int64_t>> out(2, NewOutput());
+    Launch(3,
+           {plan::Select{{std::nullopt}, /*partition=*/true}, Columns({Type::kInt64, Type::kBool})},
+           {.arrays = {x.data(), mask.data()}, .outputs = {out[0].data(), out[1].data()}});
+    EXPECT_TRUE(Holds(out[0], expected[0]) && Holds(out[1], expected[1])) << "one in " << one_in;
+  }
+}
+
+TEST_F(CpuTest, ScattersAcrossThreads) {
+  using Mode = plan::Scatter::Mode;
+  for (const int64_t size : {0, 5, 60'000, 300'000}) {
+    std::vector<int64_t> targets = NumbersBelow(size + 2);
+    for (int64_t& target : targets) --target;
+    for (const Mode mode : {Mode::kCount, Mode::kLatest, Mode::kStore}) {
+      std::vector<int64_t> expected(size);
+      for (int64_t i = 0; i < kLength; ++i) {
+        if (targets[i] < 0 || targets[i] >= size) continue;
+        int64_t& element = expected[targets[i]];
+        element = mode == Mode::kCount ? element + 1 : mode == Mode::kLatest ? i + 1 : targets[i];
+      }
+      plan::Formula formula = Columns({Type::kInt64});
+      if (mode == Mode::kStore) formula.results = {0, 0};
+      std::vector<int64_t> out = NewOutput();
+      Launch(3, {plan::Scatter{mode}, formula},
+             {.arrays = {targets.data()}, .outputs = {out.data()}, .size = size});
+      EXPECT_TRUE(Holds(out, expected)) << "mode " << static_cast<int>(mode) << ", size " << size;
+    }
   }
 }
 
@@ -110,7 +241,6 @@ TEST_F(CpuTest, WritesWhatItCountsWhileColumnsChange) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "the race is the point";
 #endif
-  constexpr int32_t kUnwritten = -1;
   const std::vector<int32_t> table = {7, 7, 7};
   std::vector<int64_t> index(kLength);
   std::vector<uint8_t> mask(kLength);
