@@ -3,7 +3,6 @@
 #include "kernels/block/layout.cuh"
 #include "kernels/device/tile_prefix.cuh"
 #include "kernels/tuning/tiles.h"
-#include "kernels/warp/bulk_copy.cuh"
 #include "kernels/warp/load.cuh"
 #include "kernels/warp/slab.cuh"
 
@@ -63,15 +62,9 @@ class PrefixPass {
   }
 
  private:
+  // Through registers, which measured faster than the asynchronous copies even for a plain array.
   WARPMILL_DEVICE static void Park(const Pass& pass, const SourceType& source, i64 first,
                                    i64 length, const Rows& slab) {
-    using T = TupleElement<0, Row>;
-    if constexpr (kSame<SourceType, Source<AsRow, T>> && kPolicy.mode != 0) {
-      if (first + kSlab <= length && TryWarpBulkCopy<kSlab * sizeof(T), kPolicy.mode>(
-                                         slab.template Part<0>(), source.columns.first + first)) {
-        return;
-      }
-    }
     WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
         source, first, length, [&](int offset, const auto& rows, int valid) {
           slab.template Write<kPolicy.items>(offset, [&](int i) {
@@ -111,24 +104,16 @@ class PrefixPass {
   WARPMILL_DEVICE static void Emit(const Pass& pass, const Rows& slab, i64 first, int count,
                                    State carry) {
     constexpr int kLine = kWarpSize * Pass::kItems;
-    const auto emit = [&](int line, bool whole) {
-      const int offset = line * kLine + Turn<kReverse>(Lane(), kWarpSize) * Pass::kItems;
-      const auto rows = slab.template Read<Pass::kItems>(offset);
-      const WarpScan<Fold> lanes(FoldRows(pass, Fold::Identity(), rows, first + offset));
-      pass.Emit(first + offset, rows, whole ? kLine : count - offset,
-                Fold::Combine(carry, lanes.Exclusive()));
-      carry = Fold::Combine(carry, lanes.Total());
-    };
-    if (kPolicy.unroll > 0 && count == kSlab) {
-      constexpr int kUnroll = Max(kPolicy.unroll, 1);
-#pragma unroll kUnroll
-      for (int line = 0; line < kSlab / kLine; ++line)
-        emit(Turn<kReverse>(line, kSlab / kLine), true);
-      return;
-    }
     const int lines = CeilDiv(count, kLine);
 #pragma unroll 1
-    for (int line = 0; line < lines; ++line) emit(Turn<kReverse>(line, lines), false);
+    for (int line = 0; line < lines; ++line) {
+      const int offset =
+          Turn<kReverse>(line, lines) * kLine + Turn<kReverse>(Lane(), kWarpSize) * Pass::kItems;
+      const auto rows = slab.template Read<Pass::kItems>(offset);
+      const WarpScan<Fold> lanes(FoldRows(pass, Fold::Identity(), rows, first + offset));
+      pass.Emit(first + offset, rows, count - offset, Fold::Combine(carry, lanes.Exclusive()));
+      carry = Fold::Combine(carry, lanes.Total());
+    }
   }
 };
 

@@ -37,7 +37,8 @@ WARPMILL_DEVICE void DeviceReduce(const SourceType& source, const ReduceArgs& ar
     if (!IsLastBlock(args.ticket)) return;
     state = Fold::Identity();
     for (u32 block = threadIdx.x; block < gridDim.x; block += kPolicy.threads) {
-      state = Fold::Combine(state, FromWords<State>(partials[block]));
+      const Words<State> partial = partials[block];
+      state = Fold::Combine(state, FromWords<State>(partial));
     }
     state = Block::Reduce(state, storage);
   }

@@ -45,16 +45,18 @@ struct SortPolicy {
 constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
   const bool roomy = architecture.shared_bytes > 128 << 10;
   const bool wide = shape.staged_bytes() == 8;
-  // What 64 registers a thread can hold.
+  const bool light = roomy && !wide && !shape.stable();
+  // Items are what the registers hold without spilling. A thread's finished items are an odd number
+  // of 16-byte vectors, which avoids bank conflicts.
   SortPolicy policy{.threads = roomy ? 512 : 256,
-                    .split_blocks = 2,
-                    .split_items = wide             ? 16
-                                   : shape.stable() ? 24
-                                                    : 32,
-                    .finish_blocks = roomy && !wide && !shape.stable() ? 3 : 2,
-                    .finish_items = 20,
+                    .split_blocks = light ? 3 : 2,
+                    .split_items = light                    ? 20
+                                   : wide && shape.stable() ? 12
+                                                            : 16,
+                    .finish_blocks = light ? 3 : 2,
+                    .finish_items = wide || shape.stable() ? 18 : 20,
                     .finish_bins = 12,
-                    .fill_percent = 80};
+                    .fill_percent = 85};
   while (policy.SplitBytes(shape) > architecture.SharedBytesEach(policy.split_blocks)) {
     policy.split_items -= 4;
   }

@@ -12,8 +12,6 @@ struct TilePolicy {
   int items;
   int lines;
   int batch;
-  int mode = 0;
-  int unroll = 0;
 
   WARPMILL_INLINE constexpr int WarpSize() const { return kWarpSize * items * lines; }
   WARPMILL_INLINE constexpr int TileSize() const { return threads * items * lines; }
@@ -84,17 +82,21 @@ constexpr int CountedAtOnce(Architecture architecture) {
   return architecture.SharedBytesEach(1) / 4;
 }
 
-constexpr TilePolicy ScanPolicy(Architecture architecture, RowShape row) {
-  return tuning::Parked(architecture, row, 240, true, 80);
-}
-
-// Its states take more registers than a scan's, so it has fewer threads.
+// Its states take more registers than a plain scan's, so it has fewer threads with more rows each.
 constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
-  TilePolicy policy = ScanPolicy(architecture, row);
+  TilePolicy policy = tuning::Parked(architecture, row, 280, true, 96);
   policy.threads = Min(policy.threads, 256);
   return policy;
 }
 
+// On an H100, for 2^28 4-byte elements: 0.81 ms; with 240 bytes a thread, 0.84. So many threads
+// have too few registers for a long expression or a segmented scan.
+constexpr TilePolicy ScanPolicy(Architecture architecture, RowShape row) {
+  if (row.nodes > 8 || row.parked > row.widest_parked) return RunsPolicy(architecture, row);
+  return tuning::Parked(architecture, row, 144, true, 48);
+}
+
+// On an H100, keeping half of 2^28 4-byte elements: 0.63 ms; with 128 bytes a thread, 0.65.
 constexpr TilePolicy SelectPolicy(Architecture architecture, RowShape row) {
   return tuning::Parked(architecture, row, 192, false, 96);
 }

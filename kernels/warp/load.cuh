@@ -68,17 +68,10 @@ WARPMILL_DEVICE Source<Function, Columns...> MakeSource(Function function,
   return {function, MakeTuple(columns...)};
 }
 
-struct AsRow {
-  template <class T>
-  WARPMILL_DEVICE Tuple<T> operator()(i64 /*index*/, T element) const {
-    return {element};
-  }
-};
-
 // The source whose rows hold the elements of one array.
 template <class T>
-WARPMILL_DEVICE Source<AsRow, T> MakeSource(const T* array) {
-  return MakeSource(AsRow{}, array);
+WARPMILL_DEVICE auto MakeSource(const T* array) {
+  return MakeSource([](i64 /*index*/, T element) { return MakeTuple(element); }, array);
 }
 
 template <class SourceType>

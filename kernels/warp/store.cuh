@@ -12,7 +12,11 @@ namespace warpmill::kernels {
 template <class T, int kSize>
 WARPMILL_DEVICE void StoreVector(T* to, const Vector<T, kSize>& vector, int valid = kSize) {
   if (valid >= kSize && IsVectorAligned<kSize>(to)) {
-    *reinterpret_cast<Vector<T, kSize>*>(to) = vector;
+    // The compiler would merge an assignment with the path below, and store elements one by one.
+    constexpr int kBytes = sizeof(vector);
+    static_assert(kBytes <= 16);
+    using Whole = Conditional<kBytes == 16, uint4, UnsignedOfWidth<kBytes>>;
+    __stwb(reinterpret_cast<Whole*>(to), BitCast<Whole>(vector));
     return;
   }
 #pragma unroll

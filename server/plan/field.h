@@ -36,14 +36,23 @@ class Field {
     return absl::Status(result.status().code(), Say(result.status().message()));
   }
 
+  // The middle of a very long path is left out, so that the reason after it is seen.
   std::string Path() const {
-    std::string path = parent_ == nullptr ? "" : parent_->Path() + ".";
+    constexpr size_t kEnd = 80;
+    const std::string path = WholePath();
+    if (path.size() <= 3 * kEnd) return path;
+    return absl::StrCat(path.substr(0, path.find('.', kEnd)), "...",
+                        path.substr(path.find('.', path.size() - kEnd) + 1));
+  }
+
+ private:
+  std::string WholePath() const {
+    std::string path = parent_ == nullptr ? "" : parent_->WholePath() + ".";
     path += name_;
     if (index_ != kNoIndex) absl::StrAppend(&path, "[", index_, "]");
     return path;
   }
 
- private:
   static constexpr int kNoIndex = -1;
 
   Field(const Field* parent, std::string_view name, int index)

@@ -70,10 +70,6 @@ std::string ValueOf(const Node& node) {
 
 // Statements that define `source`.
 std::string WriteSource(const Formula& formula) {
-  if (formula.nodes.size() == 1 && formula.results.size() == 1 &&
-      formula.nodes[0].kind == Node::Kind::kColumn) {
-    return absl::StrFormat("  const auto source = MakeSource(%s);\n", ValueOf(formula.nodes[0]));
-  }
   std::string scalars;
   std::string parameters;
   std::string statements;
