@@ -8,12 +8,13 @@ find_package(re2 CONFIG REQUIRED)
 find_path(WARPMILL_CCCL_INCLUDE cub/version.cuh PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES include/cccl
           NO_DEFAULT_PATH REQUIRED)
 
-add_library(warpmill_bench_cuda EXCLUDE_FROM_ALL data.cu peer_linear.cu peer_sort.cu)
+add_library(warpmill_bench_cuda EXCLUDE_FROM_ALL data.cu peer_linear.cu peer_runs.cu peer_segments.cu
+                                                 peer_sort.cu)
 target_include_directories(warpmill_bench_cuda PRIVATE ${PROJECT_SOURCE_DIR} ${WARPMILL_CCCL_INCLUDE})
 target_link_libraries(warpmill_bench_cuda INTERFACE CUDA::cudart_static)
 
-add_executable(warpmill_bench EXCLUDE_FROM_ALL client_side.cc engine_side.cc families.cc main.cc results.cc
-                                               rows.cc stopwatch.cc task.cc trial.cc)
+add_executable(warpmill_bench EXCLUDE_FROM_ALL client_side.cc engine_side.cc families.cc main.cc offsets.cc
+                                               results.cc rows.cc stopwatch.cc table.cc task.cc trial.cc)
 target_link_libraries(
   warpmill_bench PRIVATE warpmill_bench_cuda warpmill_client warpmill_cuda warpmill_engine warpmill_service
                          absl::flags_parse absl::flags_usage absl::log_initialize re2::re2)

@@ -86,8 +86,14 @@ __device__ T Draw(Distribution distribution, Random random, int64_t index, int l
       return Quantile<T>(random.Within(length - 1 - index, length));
     case Distribution::kConstant:
       return constant;
-    case Distribution::kFewValued:
-      return Quantile<T>(Scatter(random.Bits() % 16));
+    case Distribution::kGroups:
+      return Quantile<T>(Scatter(random.Bits() % distribution.bound));
+    case Distribution::kRuns: {
+      // Each run starts early, by less than a quarter of the mean length.
+      const uint64_t mean = distribution.bound;
+      const uint64_t lead = Scatter(index / mean) % ((mean - 1) / 4 + 1);
+      return Quantile<T>(Scatter((index + lead) / mean));
+    }
     case Distribution::kHalfConstant:
       return random.Unit() < 0.5 ? constant : Quantile<T>(random.Bits());
     case Distribution::kZipf:
@@ -114,6 +120,19 @@ template <class T>
 __global__ void GenerateKernel(Distribution distribution, uint64_t seed, T* out, int length) {
   ForEachIndex(length,
                [&](int64_t i) { out[i] = Draw<T>(distribution, Random(seed, i), i, length); });
+}
+
+__global__ void WidenKernel(const int32_t* from, int64_t* to, int length) {
+  ForEachIndex(length, [&](int64_t i) { to[i] = from[i]; });
+}
+
+template <class T>
+__global__ void ReverseKernel(T* elements, int length) {
+  ForEachIndex(length / 2, [&](int64_t i) {
+    const T early = elements[i];
+    elements[i] = elements[length - 1 - i];
+    elements[length - 1 - i] = early;
+  });
 }
 
 template <class T>
@@ -146,6 +165,18 @@ __global__ void CompareKernel(const T* actual, const T* expected, int length, in
 cudaError_t Generate(Distribution distribution, uint64_t seed, Column column) {
   VisitType(column.type, [&]<class T>() {
     GenerateKernel<<<kBlocks, kThreads>>>(distribution, seed, column.as<T>(), column.length);
+  });
+  return Finish();
+}
+
+cudaError_t Widen(Column from, Column to) {
+  WidenKernel<<<kBlocks, kThreads>>>(from.as<int32_t>(), to.as<int64_t>(), from.length);
+  return Finish();
+}
+
+cudaError_t Reverse(Column column) {
+  VisitType(column.type, [&]<class T>() {
+    ReverseKernel<<<kBlocks, kThreads>>>(column.as<T>(), column.length);
   });
   return Finish();
 }

@@ -1,4 +1,4 @@
-// Makes and compares columns on the device. Both work on the default stream, and wait for it.
+// Makes, rearranges and compares columns, on the device's default stream. Each call waits for it.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -17,7 +17,8 @@ struct Distribution {
     kSorted,        // Uniform, ascending.
     kReversed,      // Uniform, descending.
     kConstant,      // One value.
-    kFewValued,     // 16 scattered values.
+    kGroups,        // `bound` scattered values.
+    kRuns,          // Runs of uniform values, of about `bound` elements each.
     kHalfConstant,  // One value at a random half of the places, and uniform at the others.
     kZipf,          // Exponent 1.2, over scattered ids.
     kBelow,         // Whole numbers in [0, bound).
@@ -45,6 +46,11 @@ __host__ __device__ constexpr T Quantile(uint64_t position) {
 }
 
 cudaError_t Generate(Distribution distribution, uint64_t seed, Column column);
+
+// From int32 to int64, between columns of one length.
+cudaError_t Widen(Column from, Column to);
+
+cudaError_t Reverse(Column column);
 
 struct Differences {
   uint32_t count = 0;

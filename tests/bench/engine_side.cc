@@ -16,7 +16,8 @@ namespace {
 using engine::Engine;
 using engine::Workspace;
 
-// The task as a job. Its first steps are its inputs: new resident arrays of `length` zeros.
+// The task as a job. Its first steps are its inputs: new resident arrays of zeros, `length`
+// for each input that is drawn.
 absl::StatusOr<v1::RunRequest> MakeRequest(const Task& task, int length, Engine& engine,
                                            Workspace& workspace) {
   v1::RunRequest request;
@@ -28,13 +29,14 @@ absl::StatusOr<v1::RunRequest> MakeRequest(const Task& task, int length, Engine&
     CHECK(v1::Type_Parse(FactsOf(input.type).plan_name, &type));
     v1::Step& step = *plan.add_steps();
     step.add_results(input.name);
-    ASSIGN_OR_RETURN(*step.mutable_input(), engine.Allocate(workspace, type, length));
+    ASSIGN_OR_RETURN(*step.mutable_input(),
+                     engine.Allocate(workspace, type, input.LengthBeside(length)));
   }
   CHECK(google::protobuf::TextFormat::MergeFromString(task.steps, &plan)) << task.steps;
-  for (const Task::Output& output : task.outputs) {
-    if (output.name.empty()) continue;
+  for (const std::string& result : task.results) {
+    if (result.empty()) continue;
     v1::Output& wanted = *plan.add_outputs();
-    wanted.set_array(output.name);
+    wanted.set_array(result);
     wanted.set_place(v1::Output::RESIDENT);
   }
   return request;
@@ -58,8 +60,8 @@ absl::Status FillInputs(const Trial& trial, const v1::Plan& plan, Workspace& wor
 
 absl::Status CheckOutputs(const Trial& trial, const v1::RunReply& reply, Workspace& workspace) {
   int output = 0;
-  for (size_t i = 0; i < trial.task().outputs.size(); ++i) {
-    if (trial.task().outputs[i].name.empty()) continue;
+  for (size_t i = 0; i < trial.task().results.size(); ++i) {
+    if (trial.task().results[i].empty()) continue;
     ASSIGN_OR_RETURN(const auto bytes, FindBytes(reply.outputs(output++), workspace));
     RETURN_IF_ERROR(trial.Check(i, bytes));
   }

@@ -22,7 +22,8 @@ class EngineSide {
 
   const std::string& device_name() const { return device_->name(); }
 
-  // Runs the task on a few zeros, so that its kernels are compiled. Thread-safe.
+  // Runs the task on zeros, so that its kernels are compiled. Zeros are bad offsets, so a task with
+  // segments fails, and leaves its later stages to the warm-up. Thread-safe.
   absl::Status Compile(const Task& task);
 
   // Times whole jobs, from the request to the reply, with resident inputs and outputs. Checks the

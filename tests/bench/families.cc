@@ -1,6 +1,9 @@
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -8,6 +11,8 @@
 #include "base/status.h"
 #include "tests/bench/family.h"
 #include "tests/bench/peer.h"
+#include "tests/bench/peer_groups.h"
+#include "tests/bench/table.h"
 
 namespace warpmill::bench {
 namespace {
@@ -18,9 +23,10 @@ absl::StatusOr<Task> Sort(const Spec& spec) {
   return Task{
       .length = spec.count,
       .inputs = {{"keys", key, distribution}},
-      .outputs = {{"sorted", key, spec.count}},
       .steps = "steps { results: 'sorted' sort { keys { array: 'keys' } } }",
+      .results = {"sorted"},
       .peer = peer::SortKeys(key),
+      .peer_outputs = {{key, spec.count}},
   };
 }
 
@@ -31,10 +37,11 @@ absl::StatusOr<Task> SortPairs(const Spec& spec) {
   return Task{
       .length = spec.count,
       .inputs = {{"keys", key, distribution}, {"values", value, {Distribution::kUniform}}},
-      .outputs = {{"sorted", key, spec.count}, {"moved", value, spec.count}},
       .steps =
           "steps { results: ['sorted', 'moved'] sort { keys { array: 'keys' } values: 'values' } }",
+      .results = {"sorted", "moved"},
       .peer = peer::SortPairs(key, value),
+      .peer_outputs = {{key, spec.count}, {value, spec.count}},
   };
 }
 
@@ -45,9 +52,10 @@ absl::StatusOr<Task> ArgSort(const Spec& spec) {
   return Task{
       .length = spec.count,
       .inputs = {{"keys", key, distribution}, {"", Type::kI64, {Distribution::kIndices}}},
-      .outputs = {{"", key, spec.count}, {"indices", Type::kI64, spec.count}},
       .steps = "steps { results: ['', 'indices'] sort { keys { array: 'keys' } } }",
+      .results = {"", "indices"},
       .peer = peer::SortPairs(key, Type::kI64),
+      .peer_outputs = {{key, spec.count}, {Type::kI64, spec.count}},
   };
 }
 
@@ -58,11 +66,12 @@ absl::StatusOr<Task> Sum(const Spec& spec) {
   return Task{
       .length = spec.count,
       .inputs = {{"x", type, distribution}},
-      .outputs = {{"sum", type, 1}},
       .steps =
           absl::Substitute("steps { results: 'sum' reduce { array: 'x' operator: SUM type: $0 } }",
                            FactsOf(type).plan_name),
+      .results = {"sum"},
       .peer = peer::Sum(type),
+      .peer_outputs = {{type, 1}},
       .precise_peer = type == Type::kF32 ? peer::PreciseSum() : nullptr,
       .rounded = true,
   };
@@ -74,11 +83,12 @@ absl::StatusOr<Task> Scan(const Spec& spec) {
   return Task{
       .length = spec.count,
       .inputs = {{"x", type, distribution}},
-      .outputs = {{"sums", type, spec.count}},
       .steps =
           absl::Substitute("steps { results: 'sums' scan { array: 'x' operator: SUM type: $0 } }",
                            FactsOf(type).plan_name),
+      .results = {"sums"},
       .peer = peer::Scan(type),
+      .peer_outputs = {{type, spec.count}},
       .precise_peer = type == Type::kF32 ? peer::PreciseScan() : nullptr,
       .rounded = true,
   };
@@ -90,45 +100,207 @@ absl::StatusOr<Task> ArgMax(const Spec& spec) {
   return Task{
       .length = spec.count,
       .inputs = {{"x", type, distribution}},
-      .outputs = {{"index", Type::kI64, 1}, {"max", type, 1}},
       .steps = "steps { results: ['index', 'max'] reduce { array: 'x' operator: ARGMAX } }",
+      .results = {"index", "max"},
       .peer = peer::ArgMax(type),
+      .peer_outputs = {{Type::kI64, 1}, {type, 1}},
   };
 }
 
-// The fields of a v1::Constant that holds Quantile(position) exactly.
-std::string QuantileText(Type type, uint64_t position) {
-  return VisitType(type, [&]<class T> {
+// CUB's is unordered, and picks among ties at will, so both sides give only the elements.
+absl::StatusOr<Task> TopK(const Spec& spec) {
+  const Type type = spec.types[0];
+  ASSIGN_OR_RETURN(const uint64_t k, spec.ParseNumber("k", spec.count));
+  return Task{
+      .length = spec.count,
+      .inputs = {{"x", type, {Distribution::kNormal}}},
+      .steps = absl::Substitute(
+          "steps { results: 'top' top_k { array: 'x' k { constant { int: $0 } } } }", k),
+      .results = {"top"},
+      .peer = peer::TopK(type),
+      .peer_outputs = {{type, static_cast<int>(k)}},
+      .adapters = {&Table::SortDescending},
+  };
+}
+
+// A predicate that holds for a share of uniform elements.
+struct Threshold {
+  uint64_t position;  // It holds below Quantile() of this.
+  std::string text;   // The fields of a v1::Expression on 'x'.
+};
+
+absl::StatusOr<Threshold> ParseThreshold(const Spec& spec) {
+  if (spec.variant != "half" && spec.variant != "one-percent") {
+    return absl::InvalidArgumentError("the share to keep is 'half' or 'one-percent'");
+  }
+  const uint64_t position = spec.variant == "half" ? uint64_t{1} << 63 : ~uint64_t{0} / 100;
+  const std::string constant = VisitType(spec.types[0], [&]<class T> {
     const T value = Quantile<T>(position);
     if constexpr (std::is_floating_point_v<T>) return absl::StrFormat("float: %.17g", value);
     else return absl::StrCat(std::is_signed_v<T> ? "int: " : "uint: ", +value);
   });
+  return Threshold{position, absl::Substitute("call { function: LESS arguments { array: 'x' } "
+                                              "arguments { constant { $0 } } }",
+                                              constant)};
 }
 
-// The elements are uniform, and the variant is the share of them to keep.
 absl::StatusOr<Task> Select(const Spec& spec) {
-  if (spec.variant != "half" && spec.variant != "one-percent") {
-    return absl::InvalidArgumentError("select keeps 'half' or 'one-percent'");
-  }
   const Type type = spec.types[0];
-  const uint64_t position = spec.variant == "half" ? uint64_t{1} << 63 : ~uint64_t{0} / 100;
+  ASSIGN_OR_RETURN(const Threshold threshold, ParseThreshold(spec));
   return Task{
       .length = spec.count,
       .inputs = {{"x", type, {Distribution::kUniform}}},
-      .outputs = {{"kept", type, spec.count}, {"", Type::kI64, 1}},
+      .steps = absl::Substitute("steps { results: 'kept' select { values: 'x' where { $0 } } }",
+                                threshold.text),
+      .results = {"kept"},
+      .peer = peer::SelectBelow(type, threshold.position),
+      .peer_outputs = {{type, spec.count}, {Type::kI64, 1}},
+      .adapters = {&Table::CutToCount},
+  };
+}
+
+absl::StatusOr<Task> Partition(const Spec& spec) {
+  const Type type = spec.types[0];
+  ASSIGN_OR_RETURN(const Threshold threshold, ParseThreshold(spec));
+  return Task{
+      .length = spec.count,
+      .inputs = {{"x", type, {Distribution::kUniform}}},
       .steps = absl::Substitute(
-          "steps { results: 'kept' select { values: 'x' where { call { "
-          "function: LESS arguments { array: 'x' } arguments { constant { $0 } } } } } }",
-          QuantileText(type, position)),
-      .peer = peer::SelectBelow(type, position),
-      .counted = true,
+          "steps { results: ['kept', 'others'] partition { values: 'x' where { $0 } } }",
+          threshold.text),
+      .results = {"kept", "others"},
+      .peer = peer::PartitionBelow(type, threshold.position),
+      .peer_outputs = {{type, spec.count}, {Type::kI64, 1}},
+      .adapters = {&Table::SplitPartition},
+  };
+}
+
+absl::StatusOr<Task> RunLengthEncode(const Spec& spec) {
+  const Type key = spec.types[0];
+  ASSIGN_OR_RETURN(const Distribution distribution, spec.ParseDistribution());
+  return Task{
+      .length = spec.count,
+      .inputs = {{"keys", key, distribution}},
+      .steps = "steps { results: ['firsts', '', 'lengths'] runs { keys: 'keys' } }",
+      .results = {"firsts", "lengths"},
+      .peer = peer::RunLengthEncode(key),
+      .peer_outputs = {{key, spec.count}, {Type::kI32, spec.count}, {Type::kI64, 1}},
+      .adapters = {&Table::CutToCount, &Table::WidenInt32},
+  };
+}
+
+absl::StatusOr<Task> NonTrivialRuns(const Spec& spec) {
+  const Type key = spec.types[0];
+  ASSIGN_OR_RETURN(const Distribution distribution, spec.ParseDistribution());
+  return Task{
+      .length = spec.count,
+      .inputs = {{"keys", key, distribution}},
+      .steps =
+          "steps { results: ['', 'offsets', 'lengths'] runs { keys: 'keys' non_trivial: true } }",
+      .results = {"offsets", "lengths"},
+      .peer = peer::NonTrivialRuns(key),
+      .peer_outputs = {{Type::kI32, spec.count}, {Type::kI32, spec.count}, {Type::kI64, 1}},
+      .adapters = {&Table::CutToCount, &Table::WidenInt32},
+  };
+}
+
+// The sum of uniform values for each key, where `step` is runs or group_by.
+absl::StatusOr<Task> SumByKey(const Spec& spec, std::string_view step, Peer call) {
+  const Type key = spec.types[0];
+  const Type value = spec.types[1];
+  ASSIGN_OR_RETURN(const Distribution distribution, spec.ParseDistribution());
+  return Task{
+      .length = spec.count,
+      .inputs = {{"keys", key, distribution}, {"values", value, {Distribution::kUniform}}},
+      .steps = absl::Substitute("steps { results: ['firsts', 'sums'] $0 { keys: 'keys' "
+                                "aggregates { array: 'values' operator: SUM } } }",
+                                step),
+      .results = {"firsts", "sums"},
+      .peer = std::move(call),
+      .peer_outputs = {{key, spec.count}, {value, spec.count}, {Type::kI64, 1}},
+      .adapters = {&Table::CutToCount},
+      .precise_peer = value == Type::kF32 ? peer::PreciseReduceByKey() : nullptr,
+      .rounded = true,
+  };
+}
+
+absl::StatusOr<Task> ReduceByKey(const Spec& spec) {
+  return SumByKey(spec, "runs", peer::ReduceByKey(spec.types[0], spec.types[1]));
+}
+
+absl::StatusOr<Task> GroupSum(const Spec& spec) {
+  return SumByKey(spec, "group_by", peer::GroupSum(spec.types[0], spec.types[1]));
+}
+
+// The elements are uniform, and both sides are given the segments by int32 offsets.
+absl::StatusOr<Task> SegmentedSum(const Spec& spec) {
+  const Type type = spec.types[0];
+  ASSIGN_OR_RETURN(const std::vector<int32_t> offsets, spec.ParseOffsets());
+  return Task{
+      .length = spec.count,
+      .inputs = {{"x", type, {Distribution::kUniform}}, {"offsets", Type::kI32, {}, offsets}},
+      .steps = absl::Substitute("steps { results: 'sums' reduce { array: 'x' operator: SUM "
+                                "type: $0 segments { offsets: 'offsets' } } }",
+                                FactsOf(type).plan_name),
+      .results = {"sums"},
+      .peer = peer::SegmentedSum(type),
+      .peer_outputs = {{type, static_cast<int>(offsets.size()) - 1}},
+  };
+}
+
+absl::StatusOr<Task> SegmentedSort(const Spec& spec) {
+  const Type key = spec.types[0];
+  ASSIGN_OR_RETURN(const std::vector<int32_t> offsets, spec.ParseOffsets());
+  return Task{
+      .length = spec.count,
+      .inputs = {{"keys", key, {Distribution::kUniform}}, {"offsets", Type::kI32, {}, offsets}},
+      .steps =
+          "steps { results: 'sorted' sort { keys { array: 'keys' } "
+          "segments { offsets: 'offsets' } } }",
+      .results = {"sorted"},
+      .peer = peer::SegmentedSort(key),
+      .peer_outputs = {{key, spec.count}},
+  };
+}
+
+// The elements are uniform over the bins' range, so none is on the top edge, which CUB leaves out.
+absl::StatusOr<Task> Histogram(const Spec& spec) {
+  constexpr int kBound = 1 << 24;
+  // CUB's scratch holds all the bins once for each block.
+  constexpr int kMaxBins = 1 << 20;
+  const Type type = spec.types[0];
+  ASSIGN_OR_RETURN(const uint64_t bins, spec.ParseNumber("bins-", kMaxBins));
+  return Task{
+      .length = spec.count,
+      .inputs = {{"x", type, {Distribution::kBelow, kBound}}},
+      .steps = absl::Substitute(
+          "steps { results: 'counts' histogram { array: 'x' even { bins { constant { int: $0 } } "
+          "low { constant { int: 0 } } high { constant { int: $1 } } } } }",
+          bins, kBound),
+      .results = {"counts"},
+      .peer = peer::Histogram(type, kBound),
+      .peer_outputs = {{Type::kI32, static_cast<int>(bins)}},
+      .adapters = {&Table::WidenInt32},
   };
 }
 
 constexpr Family kFamilies[] = {
-    {"sort", 1, Sort},     {"sort-pairs", 2, SortPairs}, {"argsort", 1, ArgSort},
-    {"sum", 1, Sum},       {"argmax", 1, ArgMax},        {"scan", 1, Scan},
+    {"sort", 1, Sort},
+    {"sort-pairs", 2, SortPairs},
+    {"argsort", 1, ArgSort},
+    {"top-k", 1, TopK},
+    {"sum", 1, Sum},
+    {"argmax", 1, ArgMax},
+    {"scan", 1, Scan},
     {"select", 1, Select},
+    {"partition", 1, Partition},
+    {"run-length-encode", 1, RunLengthEncode},
+    {"non-trivial-runs", 1, NonTrivialRuns},
+    {"reduce-by-key", 2, ReduceByKey},
+    {"segmented-sum", 1, SegmentedSum},
+    {"segmented-sort", 1, SegmentedSort},
+    {"histogram", 1, Histogram},
+    {"group-sum", 2, GroupSum},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,11 @@ struct Spec {
   std::string_view variant;  // For most families, a distribution.
   int count;
 
+  // These read the variant.
   absl::StatusOr<Distribution> ParseDistribution() const;
+  absl::StatusOr<std::vector<int32_t>> ParseOffsets() const;
+  // N, from 1 to `most`, for a variant that is `prefix` and then N.
+  absl::StatusOr<uint64_t> ParseNumber(std::string_view prefix, uint64_t most) const;
 };
 
 struct Family {

@@ -66,7 +66,7 @@ void CompileAll(std::span<const Row> rows, std::span<const Contender> contenders
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t i = next++; i < rows.size() * contenders.size(); i = next++) {
-      // The row will report the same failure, under its name.
+      // The row will report any failure that matters, under its name.
       contenders[i / rows.size()].engine->Compile(rows[i % rows.size()].task).IgnoreError();
     }
   };

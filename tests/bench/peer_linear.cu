@@ -1,9 +1,11 @@
+#include <cub/device/device_partition.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 
 #include "tests/bench/data.h"
 #include "tests/bench/peer.h"
+#include "tests/bench/peer_groups.h"
 #include "tests/bench/peer_version.cuh"
 
 namespace warpmill::bench::peer {
@@ -66,6 +68,15 @@ Peer SelectBelow(Type type, uint64_t position) {
                                    out[1].as<int64_t>(), in[0].length, below);
     };
   });
+}
+
+Peer PartitionBelow(Type type, uint64_t position) {
+  if (type != Type::kU32) return nullptr;
+  const Below<uint32_t> below = {Quantile<uint32_t>(position)};
+  return [below](void* scratch, size_t& bytes, Columns in, Columns out) {
+    return cub::DevicePartition::If(scratch, bytes, in[0].as<uint32_t>(), out[0].as<uint32_t>(),
+                                    out[1].as<int64_t>(), in[0].length, below);
+  };
 }
 
 }  // namespace warpmill::bench::peer

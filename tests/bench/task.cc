@@ -14,25 +14,28 @@
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "tests/bench/family.h"
+#include "tests/bench/offsets.h"
 
 namespace warpmill::bench {
 namespace {
 
+constexpr bool IsAny(Type /*type*/) { return true; }
+constexpr bool IsFloat(Type type) { return type == Type::kF32 || type == Type::kF64; }
+constexpr bool IsWide(Type type) { return FactsOf(type).width == 8; }
+
 struct ShapeFacts {
   std::string_view name;
   Distribution::Shape shape;
-  bool (*suits)(Type) = [](Type) { return true; };
+  bool (*suits)(Type) = IsAny;
+  uint64_t bound = 0;  // Unless the name ends in N, which stands for it.
 };
-
-constexpr bool IsFloat(Type type) { return type == Type::kF32 || type == Type::kF64; }
-constexpr bool IsWide(Type type) { return FactsOf(type).width == 8; }
 
 constexpr ShapeFacts kShapes[] = {
     {"uniform", Distribution::kUniform},
     {"sorted", Distribution::kSorted},
     {"reversed", Distribution::kReversed},
     {"constant", Distribution::kConstant},
-    {"few-valued", Distribution::kFewValued},
+    {"few-valued", Distribution::kGroups, IsAny, 16},
     {"half-constant", Distribution::kHalfConstant},
     {"zipf", Distribution::kZipf},
     {"normal", Distribution::kNormal, IsFloat},
@@ -40,6 +43,8 @@ constexpr ShapeFacts kShapes[] = {
     {"timestamps", Distribution::kTimestamps, IsWide},
     {"clustered", Distribution::kClustered, IsWide},
     {"below-N", Distribution::kBelow},
+    {"groups-N", Distribution::kGroups},
+    {"runs-N", Distribution::kRuns},
 };
 
 // The entry of `table` whose `key` is `name`.
@@ -74,11 +79,21 @@ absl::StatusOr<int> ParseCount(std::string_view text) {
 
 }  // namespace
 
+absl::StatusOr<uint64_t> Spec::ParseNumber(std::string_view prefix, uint64_t most) const {
+  std::string_view text = variant;
+  const uint64_t number =
+      absl::ConsumePrefix(&text, prefix) ? ParseWholeNumber(text).value_or(0) : 0;
+  if (number >= 1 && number <= most) return number;
+  return absl::InvalidArgumentError(absl::StrCat("'", absl::CEscape(variant), "' is not ", prefix,
+                                                 "N for a whole number N from 1 to ", most));
+}
+
 absl::StatusOr<Distribution> Spec::ParseDistribution() const {
-  if (std::string_view text = variant; absl::ConsumePrefix(&text, "below-")) {
-    const uint64_t bound = ParseWholeNumber(text).value_or(0);
-    if (bound == 0) return absl::InvalidArgumentError("below-N needs a whole number N from 1 up");
-    return Distribution{Distribution::kBelow, bound};
+  for (const ShapeFacts& facts : kShapes) {
+    std::string_view prefix = facts.name;
+    if (!absl::ConsumeSuffix(&prefix, "N") || !variant.starts_with(prefix)) continue;
+    ASSIGN_OR_RETURN(const uint64_t bound, ParseNumber(prefix, ~uint64_t{0}));
+    return Distribution{facts.shape, bound};
   }
   ASSIGN_OR_RETURN(const ShapeFacts facts,
                    Lookup<ShapeFacts>(kShapes, &ShapeFacts::name, variant, "distribution"));
@@ -86,7 +101,19 @@ absl::StatusOr<Distribution> Spec::ParseDistribution() const {
     return absl::InvalidArgumentError(
         absl::StrCat(FactsOf(types[0]).row_name, " cannot hold ", variant, " values"));
   }
-  return Distribution{facts.shape};
+  return Distribution{facts.shape, facts.bound};
+}
+
+absl::StatusOr<std::vector<int32_t>> Spec::ParseOffsets() const {
+  if (variant == "zipf-lengths") return ZipfOffsets(count);
+  if (variant == "four-segments") return EvenOffsets(count, (count - 1) / 4 + 1);
+  if (!variant.starts_with("length-")) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there are no segments '", absl::CEscape(variant),
+                     "'; use one of length-N, four-segments, zipf-lengths"));
+  }
+  ASSIGN_OR_RETURN(const uint64_t length, ParseNumber("length-", count));
+  return EvenOffsets(count, static_cast<int>(length));
 }
 
 absl::StatusOr<Task> ParseTask(std::string_view name) {

@@ -1,14 +1,17 @@
 // What a row computes, said once for warpmill and once for CUB.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tests/bench/column.h"
 #include "tests/bench/data.h"
 #include "tests/bench/peer.h"
+#include "tests/bench/table.h"
 
 namespace warpmill::bench {
 
@@ -17,24 +20,32 @@ struct Task {
     std::string name;  // In the plan. Empty if only the peer needs it.
     Type type;
     Distribution distribution;
+    // If there are any, the elements of an int32 input, in place of a draw from `distribution`.
+    std::vector<int32_t> given = {};
+
+    int LengthBeside(int drawn) const {
+      return given.empty() ? drawn : static_cast<int>(given.size());
+    }
   };
   struct Output {
-    std::string name;  // In the plan. Empty if only the peer gives it.
     Type type;
     int capacity;
   };
 
-  int length;  // Of each input.
+  int length;  // Of each input that is drawn.
   std::vector<Input> inputs;
-  std::vector<Output> outputs;
+
   // A v1::Plan in text format, without its inputs and outputs.
   std::string steps;
-  Peer peer;
+  // For each of the peer's answers, its name in the plan. Empty if only the peer gives it.
+  std::vector<std::string> results;
 
+  Peer peer;
+  std::vector<Output> peer_outputs;
+  // What turns the peer's outputs into its answers, in order.
+  std::vector<absl::Status (Table::*)()> adapters = {};
   // If set, gives the expected answers in place of `peer`.
   Peer precise_peer = nullptr;
-  // Whether the peer's last output is the length of the others.
-  bool counted = false;
   // Whether float outputs are sums, which may differ by rounding.
   bool rounded = false;
 };

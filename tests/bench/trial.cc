@@ -9,21 +9,14 @@
 
 namespace warpmill::bench {
 
-absl::Status Trial::Table::Add(Type type, int length) {
-  Column column = {type, length};
-  ASSIGN_OR_RETURN(Memory owner, AllocateDevice(column.bytes()));
-  column.data = owner.get();
-  columns.push_back(column);
-  memory.push_back(std::move(owner));
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Trial> Trial::Create(const Task& task, bool with_peer) {
   Trial trial(task);
   uint64_t seed = 0;
   for (const Task::Input& input : task.inputs) {
-    RETURN_IF_ERROR(trial.inputs_.Add(input.type, task.length));
-    RETURN_IF_ERROR(FromCuda(Generate(input.distribution, ++seed, trial.inputs().back())));
+    RETURN_IF_ERROR(trial.inputs_.Add(input.type, input.LengthBeside(task.length)));
+    const Column column = trial.inputs().back();
+    RETURN_IF_ERROR(input.given.empty() ? FromCuda(Generate(input.distribution, ++seed, column))
+                                        : Copy(column.data, input.given.data(), column.bytes()));
   }
   if (with_peer) RETURN_IF_ERROR(trial.FindAnswers());
   return trial;
@@ -31,7 +24,7 @@ absl::StatusOr<Trial> Trial::Create(const Task& task, bool with_peer) {
 
 absl::StatusOr<Trial::Call> Trial::Prepare(const Peer& peer) const {
   Call call = {.peer = &peer};
-  for (const Task::Output& output : task_->outputs) {
+  for (const Task::Output& output : task_->peer_outputs) {
     RETURN_IF_ERROR(call.outputs.Add(output.type, output.capacity));
   }
   RETURN_IF_ERROR(Start(call));  // With no scratch yet, this only asks for its size.
@@ -41,7 +34,7 @@ absl::StatusOr<Trial::Call> Trial::Prepare(const Peer& peer) const {
 
 absl::Status Trial::Start(Call& call) const {
   return FromCuda(
-      (*call.peer)(call.scratch.get(), call.scratch_bytes, inputs(), call.outputs.columns));
+      (*call.peer)(call.scratch.get(), call.scratch_bytes, inputs(), call.outputs.columns()));
 }
 
 absl::Status Trial::FindAnswers() {
@@ -49,12 +42,7 @@ absl::Status Trial::FindAnswers() {
   RETURN_IF_ERROR(Start(call));
   RETURN_IF_ERROR(Wait());
   answers_ = std::move(call.outputs);
-  if (task_->counted) {
-    int64_t count = 0;
-    RETURN_IF_ERROR(Copy(&count, answers_.columns.back().data, sizeof count));
-    answers_.columns.pop_back();
-    for (Column& answer : answers_.columns) answer.length = static_cast<int>(count);
-  }
+  for (const auto adapt : task_->adapters) RETURN_IF_ERROR((answers_.*adapt)());
   return absl::OkStatus();
 }
 
@@ -69,7 +57,7 @@ absl::StatusOr<double> Trial::TimePeer(const Stopwatch& stopwatch) const {
 absl::StatusOr<double> Trial::TimePeerWithCopies(const Stopwatch& stopwatch) const {
   ASSIGN_OR_RETURN(Call call, Prepare(task_->peer));
   const Column input = inputs()[0];
-  const Column output = call.outputs.columns[0];
+  const Column output = call.outputs.columns()[0];
   ASSIGN_OR_RETURN(const Memory source, AllocatePinned(input.bytes()));
   ASSIGN_OR_RETURN(const Memory destination, AllocatePinned(output.bytes()));
   RETURN_IF_ERROR(Copy(source.get(), input.data, input.bytes()));
@@ -81,9 +69,9 @@ absl::StatusOr<double> Trial::TimePeerWithCopies(const Stopwatch& stopwatch) con
 }
 
 absl::Status Trial::Check(size_t output, std::span<std::byte> result) const {
-  if (answers_.columns.empty()) return absl::OkStatus();
-  const Column expected = answers_.columns[output];
-  const std::string& name = task_->outputs[output].name;
+  if (answers_.columns().empty()) return absl::OkStatus();
+  const Column expected = answers_.columns()[output];
+  const std::string& name = task_->results[output];
   if (result.size() != expected.bytes()) {
     return absl::DataLossError(absl::StrCat("'", name, "' has ", result.size(),
                                             " bytes, and the peer's has ", expected.bytes()));

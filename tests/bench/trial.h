@@ -3,13 +3,13 @@
 
 #include <cstddef>
 #include <span>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tests/bench/column.h"
 #include "tests/bench/runtime.h"
 #include "tests/bench/stopwatch.h"
+#include "tests/bench/table.h"
 #include "tests/bench/task.h"
 
 namespace warpmill::bench {
@@ -20,25 +20,17 @@ class Trial {
   static absl::StatusOr<Trial> Create(const Task& task, bool with_peer);
 
   const Task& task() const { return *task_; }
-  Columns inputs() const { return inputs_.columns; }
+  Columns inputs() const { return inputs_.columns(); }
 
   // The peer on resident data.
   absl::StatusOr<double> TimePeer(const Stopwatch& stopwatch) const;
   // The peer from pinned host memory to pinned host memory, for a task of one input and output.
   absl::StatusOr<double> TimePeerWithCopies(const Stopwatch& stopwatch) const;
 
-  // Holds `result`, in device memory, against the peer's output of that index, if there is a peer.
+  // Holds `result`, in device memory, against the peer's answer of that index, if there is a peer.
   absl::Status Check(size_t output, std::span<std::byte> result) const;
 
  private:
-  // Columns, and the memory behind them.
-  struct Table {
-    std::vector<Column> columns;
-    std::vector<Memory> memory;
-
-    absl::Status Add(Type type, int length);
-  };
-
   // A peer with its outputs and its scratch.
   struct Call {
     const Peer* peer;
