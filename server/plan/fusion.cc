@@ -57,25 +57,21 @@ class Fuser {
   Fused fused_;
 };
 
-bool FitsShare(const Terms& terms, std::span<const TermId> roots, int parts) {
-  if (std::ssize(roots) > Formula::kMaxResults) return false;
-  int weight = 0;
-  for (const TermId root : roots) weight += terms.traits(root).weight;
-  if (weight * parts <= std::min(Formula::kMaxArrays, Formula::kMaxSignals)) return true;
-
-  const Fused fused = Fuse(terms, roots);
-  return std::ssize(fused.formula.nodes) * parts <= Formula::kMaxNodes &&
-         std::ssize(fused.arrays) * parts <= Formula::kMaxArrays &&
-         std::ssize(fused.constants) * parts <= Formula::kMaxConstants &&
-         std::ssize(fused.signals) * parts <= Formula::kMaxSignals;
-}
-
 }  // namespace
 
 Fused Fuse(const Terms& terms, std::span<const TermId> roots) { return Fuser(terms).Run(roots); }
 
-bool Fits(const Terms& terms, std::span<const TermId> roots) { return FitsShare(terms, roots, 1); }
+bool Fits(const Terms& terms, std::span<const TermId> roots) {
+  if (std::ssize(roots) > Formula::kMaxResults) return false;
+  int weight = 0;
+  for (const TermId root : roots) weight += terms.traits(root).weight;
+  if (weight <= std::min(Formula::kMaxArrays, Formula::kMaxSignals)) return true;
 
-bool FitsOneValue(const Terms& terms, TermId root) { return FitsShare(terms, {&root, 1}, 3); }
+  const Fused fused = Fuse(terms, roots);
+  return std::ssize(fused.formula.nodes) <= Formula::kMaxNodes &&
+         std::ssize(fused.arrays) <= Formula::kMaxArrays &&
+         std::ssize(fused.constants) <= Formula::kMaxConstants &&
+         std::ssize(fused.signals) <= Formula::kMaxSignals;
+}
 
 }  // namespace warpmill::plan

@@ -23,8 +23,6 @@ Fused Fuse(const Terms& terms, std::span<const TermId> roots);
 // Whether one formula can hold `roots`.
 bool Fits(const Terms& terms, std::span<const TermId> roots);
 
-// Whether `root` needs at most a third of a formula. No value takes more, so that any primitive can
-// fuse all of its inputs.
-bool FitsOneValue(const Terms& terms, TermId root);
+inline bool Fits(const Terms& terms, TermId root) { return Fits(terms, {&root, 1}); }
 
 }  // namespace warpmill::plan

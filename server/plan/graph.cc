@@ -1,5 +1,9 @@
 #include "server/plan/graph.h"
 
+#include <algorithm>
+
+#include "server/plan/fusion.h"
+
 namespace warpmill::plan {
 
 using Kind = Node::Kind;
@@ -20,8 +24,15 @@ Value Graph::NewBufferLike(Value value) {
 
 Instruction& Graph::Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
                            std::initializer_list<Value> outputs) {
-  Instruction& added = instructions_.emplace_back(std::move(primitive), length.element());
-  for (const Value input : inputs) added.inputs.push_back(input.element());
+  absl::InlinedVector<Value, 2> values = inputs;
+  TermList roots(values.size());
+  while (true) {
+    std::ranges::transform(values, roots.begin(), &Value::element);
+    if (Fits(terms_, roots)) break;
+    StoreHeaviest({values.data(), values.size()});
+  }
+  Instruction& added =
+      instructions_.emplace_back(std::move(primitive), length.element(), std::move(roots));
   for (const Value output : outputs) added.outputs.push_back(terms_[output.element()].buffer());
   return added;
 }
@@ -52,6 +63,12 @@ Value Graph::Store(Value value) {
   Append(Map{}, value.length(), {value}, {stored});
   stored_.emplace(key, stored.element());
   return stored;
+}
+
+void Graph::StoreHeaviest(std::span<Value> values) {
+  Value& heaviest =
+      *std::ranges::max_element(values, {}, [](Value v) { return v.traits().weight; });
+  heaviest = Store(heaviest);
 }
 
 BufferId Graph::StoreResult(Value value) {

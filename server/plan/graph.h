@@ -68,6 +68,8 @@ class Graph {
 
   // `value` as a plain load.
   Value Store(Value value);
+  // Makes room in a formula that is too large.
+  void StoreHeaviest(std::span<Value> values);
   // A buffer that holds just `value` and is no other result.
   BufferId StoreResult(Value value);
   // An INT64 scalar as a term on the host, which may take a new stage.
@@ -76,7 +78,8 @@ class Graph {
   // A new buffer, as the value that loads it. Without a length it holds a scalar.
   Value NewBuffer(Type type, std::optional<Value> length = {});
   Buffer& BufferOf(Value loaded) { return buffers_[terms_[loaded.element()].buffer()]; }
-  // The reference lasts until the next instruction is added.
+  // Stores inputs that do not fit in one formula. The reference lasts until the next instruction is
+  // added.
   Instruction& Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
                       std::initializer_list<Value> outputs);
 

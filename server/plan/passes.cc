@@ -52,7 +52,7 @@ bool TryMerge(const Terms& terms, Instruction& into, const Instruction& from) {
              : !ShareColumn(terms, into, from)) {
     return false;
   }
-  // Selects with one count have one mask, which comes last.
+  // Selects with one count have equal masks, which come last.
   const int masks = select ? 1 : 0;
   TermList inputs = into.inputs;
   inputs.insert(inputs.end() - masks, from.inputs.begin(), from.inputs.end() - masks);

@@ -35,7 +35,7 @@ std::optional<Value> Unselect(Value array, Value filler) {
                                    .type = array.type(),
                                    .function = Function::kWhere,
                                    .arguments = {filter->mask, unselected, filler.element()}});
-  if (!Fits(terms, {&filled, 1})) return {};
+  if (!Fits(terms, filled)) return {};
   return Value(graph, filled, filter->length);
 }
 
@@ -130,9 +130,9 @@ Value Prefix(Value array, const Scan& scan, std::optional<Value> initial,
   Graph& graph = array.graph();
   const TermId seed = initial ? graph.Store(*initial).element() : kNoTerm;
   const Value result = graph.NewBuffer(scan.fold.type, array.length());
-  Instruction& added = graph.Append(scan, array.length(), {array}, {result});
-  added.initial = seed;
-  if (restarts) added.inputs.push_back(restarts->element());
+  (restarts ? graph.Append(scan, array.length(), {array, *restarts}, {result})
+            : graph.Append(scan, array.length(), {array}, {result}))
+      .initial = seed;
   return result;
 }
 

@@ -25,10 +25,8 @@ Value Combine(Values arguments, absl::FunctionRef<TermId(const Values&)> make) {
   }
   while (true) {
     const TermId element = make(arguments);
-    if (FitsOneValue(graph.terms(), element)) return {graph, element, length};
-    Value& heaviest =
-        *std::ranges::max_element(arguments, {}, [](Value v) { return v.traits().weight; });
-    heaviest = graph.Store(heaviest);
+    if (Fits(graph.terms(), element)) return {graph, element, length};
+    graph.StoreHeaviest({arguments.data(), arguments.size()});
   }
 }
 

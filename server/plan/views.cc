@@ -45,7 +45,7 @@ Value Stretch(Value array, Value start, Value length) {
     if (term.kind == Kind::kColumn) term.arguments[0] = (OffsetOf(graph, term) + start).element();
     return terms.Add(term);
   });
-  if (!FitsOneValue(terms, moved)) return Stretch(graph.Store(array), start, length);
+  if (!Fits(terms, moved)) return Stretch(graph.Store(array), start, length);
   return {graph, moved, length.element()};
 }
 
@@ -64,7 +64,7 @@ Value Gather(Value array, Value indices) {
     }
     return terms.Add(term);
   });
-  if (FitsOneValue(terms, moved)) return {graph, moved, indices.length_term()};
+  if (Fits(terms, moved)) return {graph, moved, indices.length_term()};
   return LoadFrom(graph.Store(array), {.kind = Kind::kGather, .type = array.type()}, indices);
 }
 
