@@ -19,7 +19,6 @@ class BlockScan {
     __syncthreads();
   }
 
-  WARPMILL_DEVICE State Inclusive() const { return Fold::Combine(Before(), warp_.Inclusive()); }
   WARPMILL_DEVICE State Exclusive() const { return Fold::Combine(Before(), warp_.Exclusive()); }
   WARPMILL_DEVICE State Total() const { return Totals::FirstWarps(Totals::kWarps, storage_); }
 

@@ -31,17 +31,23 @@ template <class... Types>
 struct Tuple {
   static constexpr int kSize = 0;
 };
-template <class First, class... Rest>
-struct Tuple<First, Rest...> {
-  static constexpr int kSize = 1 + sizeof...(Rest);
-  [[no_unique_address]] First first;
-  [[no_unique_address]] Tuple<Rest...> rest;
+template <class Only>
+struct Tuple<Only> {
+  static constexpr int kSize = 1;
+  Only first;
+};
+template <class First, class Second, class... Rest>
+struct Tuple<First, Second, Rest...> {
+  static constexpr int kSize = 2 + sizeof...(Rest);
+  First first;
+  Tuple<Second, Rest...> rest;
 };
 
 WARPMILL_INLINE constexpr Tuple<> MakeTuple() { return {}; }
 template <class First, class... Rest>
 WARPMILL_INLINE constexpr Tuple<First, Rest...> MakeTuple(First first, Rest... rest) {
-  return {first, MakeTuple(rest...)};
+  if constexpr (sizeof...(Rest) == 0) return {first};
+  else return {first, MakeTuple(rest...)};
 }
 
 template <int kIndex, class TupleType>
@@ -71,6 +77,7 @@ template <class Function, class TupleType, class... Leading>
 WARPMILL_INLINE constexpr auto Apply(Function&& function, const TupleType& tuple,
                                      const Leading&... leading) {
   if constexpr (TupleType::kSize == 0) return function(leading...);
+  else if constexpr (TupleType::kSize == 1) return function(leading..., tuple.first);
   else return Apply(function, tuple.rest, leading..., tuple.first);
 }
 

@@ -1,14 +1,14 @@
 // What each reduction and scan means, on both backends. A fold has
 //
-//   State                    what it carries
-//   Identity()               the state that changes no other
-//   Empty()                  the state of no elements
-//   Lift(element, index)     the state of one element
-//   Combine(earlier, later)  associative, float rounding aside
-//   Append(earlier, later)   Combine, where `later` is known to lie wholly after `earlier`
-// MayChange(state, element) false only if appending the element is sure to leave the state as it is
-//   Finish(state)            the result, of type Result
-//   kCommutative             whether Combine may take its arguments in either order
+//   State                      what it carries
+//   Identity()                 the state that changes no other
+//   Empty()                    the state of no elements
+//   Lift(element, index)       the state of one element
+//   Combine(earlier, later)    associative, float rounding aside
+//   Append(earlier, later)     Combine, where `later` is known to lie wholly after `earlier`
+//   MayChange(state, element)  false only if appending the element leaves the state as it is
+//   Finish(state)              the result, of type Result
+//   kCommutative               whether Combine may take its arguments in either order
 #pragma once
 
 #include "kernels/core/containers.h"
@@ -152,21 +152,6 @@ struct Segmented {
     return {later.heads ? later.value : Fold::Append(earlier.value, later.value),
             Heads::Combine(earlier.heads, later.heads)};
   }
-};
-
-// Stands in for a fold, for a part of the rows that is only carried along.
-struct None {
-  struct State {};
-  static constexpr bool kCommutative = true;
-
-  WARPMILL_INLINE static State Identity() { return {}; }
-  WARPMILL_INLINE static State Empty() { return {}; }
-  template <class T>
-  WARPMILL_INLINE static State Lift(T /*element*/, i64 /*index*/) {
-    return {};
-  }
-  WARPMILL_INLINE static State Combine(State /*earlier*/, State /*later*/) { return {}; }
-  WARPMILL_INLINE static State Append(State /*earlier*/, State /*later*/) { return {}; }
 };
 
 // Several folds side by side. The element is a tuple with one part for each.

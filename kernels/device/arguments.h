@@ -58,11 +58,12 @@ struct OutputList {
     Store(slot + 1, index, result.element);
   }
 
-  // The slot of the k-th of these folds.
+  // The first slot of part k, where the first parts are the results of these folds.
   template <int k, class... Folds>
   WARPMILL_INLINE static constexpr int SlotOf() {
-    int slot = 0;
-    StaticFor<k>([&]<int j>(Constant<j>) { slot += folds::kFinds<Nth<j, Folds...>> ? 2 : 1; });
+    int slot = k;
+    StaticFor<Min<int>(k, sizeof...(Folds))>(
+        [&]<int j>(Constant<j>) { slot += folds::kFinds<Nth<j, Folds...>>; });
     return slot;
   }
 };

@@ -43,7 +43,7 @@ class PrefixPass {
   using Prefix = TilePrefix<Fold, kPolicy.threads>;
   static constexpr int kSlab = kPolicy.WarpSize();
   static constexpr int kWarps = kPolicy.threads / kWarpSize;
-  using Rows = Slab<Row, kSlab, kWarps>;
+  using Rows = Slab<Row, kSlab>;
 
  public:
   // `start` is the state before the first row.

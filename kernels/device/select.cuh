@@ -13,7 +13,10 @@ namespace warpmill::kernels {
 // its own survivors into shared memory, and copies them out once it knows where they go. A
 // partition packs the other rows from the far end of the same slab, and has two outputs for each
 // part.
-template <TilePolicy kPolicy, bool kPartition, class SourceType>
+//
+// A part whose bit is set in kIndexParts is the low 16 bits of the row's index, and comes out
+// whole.
+template <TilePolicy kPolicy, bool kPartition, u32 kIndexParts, class SourceType>
 WARPMILL_DEVICE void DeviceSelect(const SourceType& source, const SelectArgs& args) {
   using Row = RowOf<SourceType>;
   using Prefix = TilePrefix<folds::Sum<u64>, kPolicy.threads>;
@@ -22,7 +25,7 @@ WARPMILL_DEVICE void DeviceSelect(const SourceType& source, const SelectArgs& ar
   __shared__ typename Prefix::Storage storage;
   Prefix prefix(args.tree, storage);
   const i64 first = i64{prefix.tile()} * kPolicy.TileSize() + Warp() * kSlab;
-  const Slab<Row, kSlab, kPolicy.threads / kWarpSize> slab(DynamicShared<u8>());
+  const Slab<Row, kSlab, kValues> slab(DynamicShared<u8>());
 
   int kept = 0;
   WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
@@ -36,7 +39,7 @@ WARPMILL_DEVICE void DeviceSelect(const SourceType& source, const SelectArgs& ar
 #pragma unroll
         for (int i = 0; i < kPolicy.items; ++i) {
           const bool keep = Get<kValues>(rows[i]);
-          const int place = keep ? rank : kSlab - 1 - (offset + i - rank);
+          const int place = keep || !kPartition ? rank : kSlab - 1 - (offset + i - rank);
           rank += keep;
           if (!keep && !kPartition) continue;
           StaticFor<kValues>(
@@ -46,15 +49,25 @@ WARPMILL_DEVICE void DeviceSelect(const SourceType& source, const SelectArgs& ar
 
   const auto before = i64(prefix.BeforeWarp(kept));
   StaticFor<kValues>([&]<int k>(Constant<k>) {
-    using T = TupleElement<k, Row>;
-    const T* packed = slab.template Part<k>();
-    WarpCopy(args.outputs.As<T>(kPartition ? 2 * k : k) + before, packed, kept);
+    constexpr bool kIsIndex = (kIndexParts >> k & 1) != 0;
+    static_assert(!kIsIndex || kSlab <= 1 << 16);
+    using T = Conditional<kIsIndex, i64, TupleElement<k, Row>>;
+    const auto* packed = slab.template Part<k>();
+    const auto unpack = [&](T* to, int count, int start, int step) {
+      WarpStore(to, count, [&]<int n>(Constant<n>, int at) {
+        return Vector<T, n>::Of([&](int i) -> T {
+          const auto part = packed[start + step * (at + i)];
+          if constexpr (kIsIndex) return first + u16(part - first);
+          else return part;
+        });
+      });
+    };
+    T* kept_to = args.outputs.As<T>(kPartition ? 2 * k : k) + before;
+    if constexpr (kIsIndex) unpack(kept_to, kept, 0, 1);
+    else WarpCopy(kept_to, packed, kept);
     if constexpr (kPartition) {
       const int others = int(Max<i64>(0, Min<i64>(args.length - first, kSlab))) - kept;
-      WarpStore(args.outputs.As<T>(2 * k + 1) + first - before, others,
-                [&]<int n>(Constant<n>, int at) {
-                  return Vector<T, n>::Of([&](int i) { return packed[kSlab - 1 - at - i]; });
-                });
+      unpack(args.outputs.As<T>(2 * k + 1) + first - before, others, kSlab - 1, -1);
     }
   });
   if (prefix.IsLastWarp() && Lane() == 0) *args.count = before + kept;

@@ -26,6 +26,7 @@ struct SortPolicy {
   int finish_items;  // Even.
   int finish_bins;   // For each thread; a multiple of 4.
   int fill_percent;  // How full the first level aims to make a bucket.
+  int ahead;         // A block prefetches for the one this many places later.
 
   WARPMILL_INLINE constexpr int TileSize() const { return threads * split_items; }
   // The most keys that one block can finish.
@@ -56,7 +57,8 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
                     .finish_blocks = light ? 3 : 2,
                     .finish_items = wide || shape.stable() ? 18 : 20,
                     .finish_bins = 12,
-                    .fill_percent = 85};
+                    .fill_percent = 85,
+                    .ahead = 64};
   while (policy.SplitBytes(shape) > architecture.SharedBytesEach(policy.split_blocks)) {
     policy.split_items -= 4;
   }

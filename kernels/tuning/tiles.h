@@ -47,20 +47,29 @@ constexpr int Batch(RowShape row, int lines, int bytes) {
   return batch;
 }
 
-// A tile that fills its share of the shared memory, with about `bytes` for each thread. They are an
-// odd number of the widest part's vectors, if `odd`.
-constexpr TilePolicy Parked(Architecture architecture, RowShape row, int bytes, bool odd,
-                            int load_bytes) {
+// The most threads, with this many lines, whose rows fit their share of the shared memory.
+constexpr TilePolicy Parked(Architecture architecture, RowShape row, int lines, int load_bytes) {
   const int blocks = architecture.shared_bytes > 128 << 10 ? 3 : 2;
+  const int warp_bytes = kWarpSize * Items(row) * lines * Max(row.parked, 1);
+  const int warps = Min(architecture.SharedBytesEach(blocks) / warp_bytes, 16);
+  return {warps * kWarpSize, blocks, Items(row), lines, Batch(row, lines, load_bytes)};
+}
+
+// For rows that are packed one by one, of which a thread has room for about `bytes`.
+constexpr TilePolicy Packed(Architecture architecture, RowShape row, int bytes, int load_bytes) {
   const int parked = Max(row.parked, 1);
+  while (row.widest < 16 && Items(row) * parked > bytes) row.widest *= 2;
+  const int lines = Min(CeilDiv(bytes, Items(row) * parked), 24);
+  return Parked(architecture, row, lines > 4 ? RoundUp(lines, 2) : lines, load_bytes);
+}
+
+// The lines that give a thread about `bytes`, as an odd number of the widest part's
+// vectors.
+constexpr int OddLines(RowShape row, int bytes) {
   const int per_vector = 16 / row.widest_parked;
-  int vectors = Max(1, bytes / (per_vector * parked));
-  if (odd && vectors % 2 == 0) --vectors;
-  const int items = Items(row);
-  const int lines = vectors * per_vector / items;
-  const int warps =
-      Min(architecture.SharedBytesEach(blocks) / (kWarpSize * items * lines * parked), 16);
-  return {warps * kWarpSize, blocks, items, lines, Batch(row, lines, load_bytes)};
+  const int vectors = Max(1, bytes / (per_vector * row.parked));
+  // Only a multiple of three can be read in batches and be odd too.
+  return (vectors < 3 ? 1 : vectors / 6 * 6 + 3) * per_vector / Items(row);
 }
 
 }  // namespace tuning
@@ -82,23 +91,25 @@ constexpr int CountedAtOnce(Architecture architecture) {
   return architecture.SharedBytesEach(1) / 4;
 }
 
-// Its states take more registers than a plain scan's, so it has fewer threads with more rows each.
-constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
-  TilePolicy policy = tuning::Parked(architecture, row, 280, true, 96);
-  policy.threads = Min(policy.threads, 256);
-  return policy;
-}
-
 // On an H100, for 2^28 4-byte elements: 0.81 ms; with 240 bytes a thread, 0.84. So many threads
 // have too few registers for a long expression or a segmented scan.
 constexpr TilePolicy ScanPolicy(Architecture architecture, RowShape row) {
-  if (row.nodes > 8 || row.parked > row.widest_parked) return RunsPolicy(architecture, row);
-  return tuning::Parked(architecture, row, 144, true, 48);
+  if (row.nodes > 8 || row.parked > row.widest_parked) {
+    return tuning::Parked(architecture, row, tuning::OddLines(row, 280), 96);
+  }
+  return tuning::Parked(architecture, row, tuning::OddLines(row, 144), 48);
 }
 
 // On an H100, keeping half of 2^28 4-byte elements: 0.63 ms; with 128 bytes a thread, 0.65.
 constexpr TilePolicy SelectPolicy(Architecture architecture, RowShape row) {
-  return tuning::Parked(architecture, row, 192, false, 96);
+  return tuning::Packed(architecture, row, 192, 96);
+}
+
+// Its states take more registers than a count does, so it has fewer threads with more rows each.
+constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
+  TilePolicy policy = tuning::Packed(architecture, row, 256, 128);
+  policy.threads = Min(policy.threads, 288);
+  return policy;
 }
 
 }  // namespace warpmill::kernels

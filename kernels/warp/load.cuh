@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/core/containers.h"
+#include "kernels/core/source.h"
 #include "kernels/warp/lanes.cuh"
 
 namespace warpmill::kernels {
@@ -33,9 +34,11 @@ WARPMILL_DEVICE Vector<T, kSize> LoadUnaligned(const T* from) {
   }
 }
 
-// Starts kCount loads, a warp's worth of vectors apart, before it needs any of them.
+// Starts kCount loads from `index` on, a warp's worth of vectors apart, before it needs any of
+// them.
 template <int kSize, int kCount, class T>
-WARPMILL_DEVICE Array<Vector<T, kSize>, kCount> LoadVectors(const T* from) {
+WARPMILL_DEVICE Array<Vector<T, kSize>, kCount> LoadVectors(const T* column, i64 index) {
+  const T* from = column + index;
   Array<Vector<T, kSize>, kCount> vectors;
   if (IsVectorAligned<kSize>(from)) {
     const auto* aligned = reinterpret_cast<const Vector<T, kSize>*>(from);
@@ -49,33 +52,27 @@ WARPMILL_DEVICE Array<Vector<T, kSize>, kCount> LoadVectors(const T* from) {
   return vectors;
 }
 
-// A lazy table: row i is function(i, columns[i]...), a Tuple. This is how an expression becomes the
-// input of a kernel.
-template <class Function, class... Columns>
-struct Source {
-  Function function;
-  Tuple<const Columns*...> columns;
+template <class T, int kSize>
+struct VectorWithPrevious {
+  Vector<T, kSize> vector;
+  T previous;
 
-  WARPMILL_DEVICE auto operator[](i64 index) const {
-    return Apply([&](const Columns*... column) { return function(index, column[index]...); },
-                 columns);
+  WARPMILL_DEVICE Neighbours<T> operator[](int i) const {
+    return {i == 0 ? previous : vector[Max(i - 1, 0)], vector[i]};
   }
 };
 
-template <class Function, class... Columns>
-WARPMILL_DEVICE Source<Function, Columns...> MakeSource(Function function,
-                                                        const Columns*... columns) {
-  return {function, MakeTuple(columns...)};
+template <int kSize, int kCount, class T>
+WARPMILL_DEVICE auto LoadVectors(WithPrevious<T> paired, i64 index) {
+  const auto vectors = LoadVectors<kSize, kCount>(paired.column, index);
+  Array<VectorWithPrevious<T, kSize>, kCount> loaded;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) {
+    const i64 before = index + i * kWarpSize * kSize - 1;
+    loaded[i] = {vectors[i], paired.column[i == 0 ? Max<i64>(before, 0) : before]};
+  }
+  return loaded;
 }
-
-// The source whose rows hold the elements of one array.
-template <class T>
-WARPMILL_DEVICE auto MakeSource(const T* array) {
-  return MakeSource([](i64 /*index*/, T element) { return MakeTuple(element); }, array);
-}
-
-template <class SourceType>
-using RowOf = decltype((*static_cast<const SourceType*>(nullptr))[0]);
 
 // Reads kLines lines from row `first` on. A line is kItems consecutive rows for each lane, and
 // kBatch lines are in flight at a time. For each line in turn, all lanes call
@@ -95,17 +92,19 @@ WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 length, V
   int start = 0;
 #pragma unroll 1
   for (; start + kBatch * kLine <= available; start += kBatch * kLine) {
-    const auto load = [&](const auto*... column) {
-      return MakeTuple(LoadVectors<kItems, kBatch>(column + first + start + own)...);
+    const auto load = [&](auto... column) {
+      return MakeTuple(LoadVectors<kItems, kBatch>(column, first + start + own)...);
     };
     const auto loaded = Apply(load, source.columns);
 #pragma unroll
     for (int line = 0; line < kBatch; ++line) {
       const int offset = start + line * kLine + own;
+      const i64 index = first + offset;
+      __builtin_assume(index >= 0);
 #pragma unroll
       for (int i = 0; i < kItems; ++i) {
         const auto evaluate = [&](const auto&... vectors) {
-          return source.function(first + offset + i, vectors[line][i]...);
+          return source.function(index + i, vectors[line][i]...);
         };
         rows[i] = Apply(evaluate, loaded);
       }

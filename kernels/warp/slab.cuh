@@ -5,25 +5,27 @@
 
 namespace warpmill::kernels {
 
-// One warp's room for kRows rows in shared memory, with an array for each part of a row. The slabs
-// of a block's kWarps warps lie together.
-template <class Row, int kRows, int kWarps>
+// One warp's room in shared memory for kRows rows, with an array for each of their first kParts
+// parts.
+template <class Row, int kRows, int kParts = Row::kSize>
 class Slab {
  public:
-  WARPMILL_DEVICE explicit Slab(void* memory) : memory_(static_cast<u8*>(memory)) {}
+  // The warps' slabs lie one after another from `memory` on.
+  WARPMILL_DEVICE explicit Slab(void* memory) {
+    const auto address = u32(__cvta_generic_to_shared(memory)) + Warp() * BytesBefore<kParts>();
+    // The shuffle keeps the assembler from working the address out again at every store.
+    memory_ = static_cast<u8*>(__cvta_shared_to_generic(Shuffle(address, 0)));
+  }
 
   template <int k>
   WARPMILL_DEVICE TupleElement<k, Row>* Part() const {
-    int bytes_before = 0;
-    StaticFor<k>([&]<int j>(Constant<j>) { bytes_before += sizeof(TupleElement<j, Row>); });
-    return reinterpret_cast<TupleElement<k, Row>*>(memory_ + bytes_before * kRows * kWarps) +
-           Warp() * kRows;
+    return reinterpret_cast<TupleElement<k, Row>*>(memory_ + BytesBefore<k>());
   }
 
   // In these, `offset` is a multiple of kItems.
   template <int kItems, class RowAt>
   WARPMILL_DEVICE void Write(int offset, RowAt row_at) const {
-    StaticFor<Row::kSize>([&]<int k>(Constant<k>) {
+    StaticFor<kParts>([&]<int k>(Constant<k>) {
       using Piece = Vector<TupleElement<k, Row>, kItems>;
       *reinterpret_cast<Piece*>(Part<k>() + offset) = Piece::Of([&](int i) {
         const Row row = row_at(i);
@@ -35,7 +37,7 @@ class Slab {
   template <int kItems>
   WARPMILL_DEVICE Array<Row, kItems> Read(int offset) const {
     Array<Row, kItems> rows;
-    StaticFor<Row::kSize>([&]<int k>(Constant<k>) {
+    StaticFor<kParts>([&]<int k>(Constant<k>) {
       const auto piece =
           *reinterpret_cast<Vector<TupleElement<k, Row>, kItems>*>(Part<k>() + offset);
 #pragma unroll
@@ -45,6 +47,12 @@ class Slab {
   }
 
  private:
+  template <int k>
+  WARPMILL_DEVICE static constexpr u32 BytesBefore() {
+    if constexpr (k == 0) return 0;
+    else return BytesBefore<k - 1>() + kRows * sizeof(TupleElement<k - 1, Row>);
+  }
+
   u8* memory_;
 };
 

@@ -48,12 +48,14 @@ struct Node {
     kConstant,  // constants[slot].
     kColumn,    // arrays[slot][i].
     kScalar,    // arrays[slot][0].
-    kGather,    // arrays[slot][a] if 0 <= a < b, and otherwise zero bits. Both are INT64.
-    kSearch,    // functions::Search(arrays[slot], b, a), to the right if `function` is kLessEqual.
-    kCall,      // function(a, b, c), on arguments of a type that the functor accepts.
-    kCast,      // kernels::Convert<type>(a).
-    kBitCast,   // The bits of a.
-    kCheck,     // a; and where the BOOL b is false, sets *signals[slot] to 1.
+    // arrays[slot][a] if 0 <= a < b, and otherwise any element or zero. Both are INT64. If there is
+    // a c, it is a column whose previous element this is, which a backend may have at hand.
+    kGather,
+    kSearch,   // functions::Search(arrays[slot], b, a), to the right if `function` is kLessEqual.
+    kCall,     // function(a, b, c), on arguments of a type that the functor accepts.
+    kCast,     // kernels::Convert<type>(a).
+    kBitCast,  // The bits of a.
+    kCheck,    // a; and where the BOOL b is false, sets *signals[slot] to 1.
   };
   static constexpr int kNone = -1;
 

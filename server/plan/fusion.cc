@@ -35,11 +35,28 @@ class Fuser {
     std::ranges::transform(
         term.arguments | std::views::drop(term.loads() ? 1 : 0), node.arguments.begin(),
         [&](TermId argument) { return argument == kNoTerm ? Node::kNone : NodeFor(argument); });
+    if (term.kind == Node::Kind::kGather) node.arguments[2] = ColumnAfter(term);
     if (term.loads()) node.slot = NextSlot(fused_.arrays, id);
     if (term.kind == Node::Kind::kCheck) {
       node.slot = NextSlot(fused_.signals, terms_.alarms()[term.payload].signal);
     }
     return nodes_[id] = Append(node);
+  }
+
+  // The column of this formula, if any, whose previous element a gather reads.
+  int ColumnAfter(const Term& gather) const {
+    const Term& index = terms_[gather.arguments[1]];
+    if (index.kind != Node::Kind::kCall || index.function != Function::kAdd ||
+        terms_[index.arguments[0]].kind != Node::Kind::kIndex ||
+        terms_.Known(index.arguments[1]) != ToWord<int64_t>(-1)) {
+      return Node::kNone;
+    }
+    Term column = gather;
+    column.kind = Node::Kind::kColumn;
+    column.arguments = {gather.arguments[0], kNoTerm, kNoTerm};
+    const auto found =
+        std::ranges::find(fused_.arrays, column, [&](TermId id) { return terms_[id]; });
+    return found == fused_.arrays.end() ? Node::kNone : nodes_.at(*found);
   }
 
   static int NextSlot(auto& slots, int content) {

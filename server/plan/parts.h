@@ -41,6 +41,8 @@ struct Program::Parts {
   Outputs outputs;
   std::vector<Input> inputs;
   std::vector<std::vector<Scheduled>> stages;
+  // Of the run in progress: lengths form chains that would be long to walk in every stage.
+  Evaluator::Memo evaluated;
 };
 
 // Fills `inputs` and `stages` from the graph, and settles which results can be written directly.

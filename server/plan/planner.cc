@@ -36,9 +36,26 @@ Results LowerStep(const v1::Step& step, Scope& scope, Catalog& catalog, const Fi
   return field.Member("kind").Invalid("is missing, or is not a step that this daemon knows");
 }
 
+// One step can lower to hundreds of primitives, so the number of steps does not bound a job.
+absl::Status CheckSize(Graph& graph, const Field& field) {
+  constexpr size_t kMaxInstructions = 16384;
+  constexpr size_t kMaxTerms = size_t{1} << 18;
+  const auto past = [&](size_t limit, std::string_view what) {
+    return absl::ResourceExhaustedError(
+        field.Say("brings the plan past ", limit, " ", what, ". Split the plan"));
+  };
+  if (graph.instructions().size() > kMaxInstructions)
+    return past(kMaxInstructions, "passes over arrays");
+  if (graph.terms().size() > kMaxTerms) return past(kMaxTerms, "element-wise operations");
+  if (graph.terms().signal_count() > Program::kMaxSignals)
+    return past(Program::kMaxSignals, "checks and counts");
+  return absl::OkStatus();
+}
+
 absl::Status AddStep(const v1::Step& step, Scope& scope, Catalog& catalog, Uses& uses,
                      const Field& field) {
   Graph& graph = scope.graph();
+  graph.terms().BeginStep();
   ASSIGN_OR_RETURN(const std::vector<Value> results, LowerStep(step, scope, catalog, field));
   RETURN_IF_ERROR(graph.status());
   if (step.results_size() > std::ssize(results)) {
@@ -54,11 +71,7 @@ absl::Status AddStep(const v1::Step& step, Scope& scope, Catalog& catalog, Uses&
     RETURN_IF_ERROR(scope.Define(step.results(i), stays_lazy ? results[i] : graph.Store(results[i]),
                                  field.Member("results", i)));
   }
-  if (graph.terms().signal_count() > Program::kMaxSignals) {
-    return absl::ResourceExhaustedError(field.Say("brings the plan past ", Program::kMaxSignals,
-                                                  " checks and counts. Split the plan"));
-  }
-  return absl::OkStatus();
+  return CheckSize(graph, field);
 }
 
 }  // namespace

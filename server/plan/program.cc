@@ -55,7 +55,8 @@ std::vector<const Operation*> Program::operations() const {
 
 absl::StatusOr<std::vector<Launch>> Program::Bind(int stage,
                                                   std::span<const int64_t> signals) const {
-  Evaluator evaluate(parts_->graph.terms(), signals);
+  if (stage == 0) parts_->evaluated.clear();
+  Evaluator evaluate(parts_->graph.terms(), signals, parts_->evaluated);
   std::vector<Launch> launches;
   launches.reserve(parts_->stages[stage].size());
   for (const Scheduled& scheduled : parts_->stages[stage]) {
@@ -76,7 +77,7 @@ absl::Status Program::Fault(std::span<const int64_t> signals) const {
 
 absl::StatusOr<std::vector<int64_t>> Program::ResultLengths(
     std::span<const int64_t> signals) const {
-  Evaluator evaluate(parts_->graph.terms(), signals);
+  Evaluator evaluate(parts_->graph.terms(), signals, parts_->evaluated);
   std::vector<int64_t> lengths;
   for (const Result& result : results()) {
     lengths.push_back(evaluate(parts_->graph.buffers()[result.buffer].length));

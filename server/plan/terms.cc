@@ -76,10 +76,12 @@ Terms::Traits Terms::Derive(const Term& term) const {
     if (term.kind == Kind::kCall) derived.on_host &= HostCalculatesIn((*this)[id].type);
     derived.varies |= argument.varies;
     derived.checks |= argument.checks;
+    derived.guarded |= argument.guarded;
     derived.loads |= argument.loads;
     derived.costly |= argument.costly;
     derived.weight = std::min(derived.weight + argument.weight, kMaxWeight);
   }
+  derived.guarded |= term.kind == Kind::kCheck;
   if (derived.on_host) derived.weight = 1;
   else derived.checks |= term.kind == Kind::kCheck;
   return derived;
@@ -136,13 +138,13 @@ TermId Terms::AddSignal() {
 
 TermId Terms::AddCheck(TermId value, TermId condition, absl::FunctionRef<Alarm()> alarm) {
   if (Known(condition) == 1) return value;
-  Term term{.kind = Kind::kCheck,
-            .type = (*this)[value].type,
-            .payload = ~uint64_t{0},  // Checks that differ only in their alarms are one.
-            .arguments = {value, condition, kNoTerm}};
+  Term term{
+      .kind = Kind::kCheck, .type = (*this)[value].type, .arguments = {value, condition, kNoTerm}};
+  const Traits traits = Derive(term);
+  // Checks are looked up by a payload that no alarm has.
+  term.payload = ~static_cast<uint64_t>(traits.on_host ? 0 : step_);
   const auto [at, is_new] = ids_.try_emplace(term);
   if (!is_new) return at->second;
-  const Traits traits = Derive(term);
   term.payload = alarms_.size();
   alarms_.push_back(alarm());
   if (!traits.on_host) alarms_.back().signal = signal_count_++;

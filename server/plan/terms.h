@@ -59,8 +59,9 @@ class Terms {
     // The host works it out, from constants and signals, and hands it to a kernel as a constant.
     // Lengths and offsets are such terms.
     bool on_host = false;
-    bool varies = false;  // With the index.
-    bool checks = false;  // On the device.
+    bool varies = false;   // With the index.
+    bool checks = false;   // On the device.
+    bool guarded = false;  // It holds a check, on the device or on the host.
     bool loads = false;
     bool costly = false;  // It searches, or reads at places that depend on the data.
     int weight = 1;       // Its nodes if none were shared, up to a cap.
@@ -79,6 +80,9 @@ class Terms {
   TermId Add(const Term& term);
   TermId AddConstant(Type type, uint64_t bits);
   TermId AddSignal();
+  // Checks on the device that are added after this are distinct from all before, so that a fault
+  // never names a step that did not run.
+  void BeginStep() { ++step_; }
   // `alarm` is called only if the check is new and not known to pass.
   TermId AddCheck(TermId value, TermId condition, absl::FunctionRef<Alarm()> alarm);
 
@@ -104,13 +108,17 @@ class Terms {
   absl::flat_hash_map<Term, TermId> ids_;
   std::vector<Alarm> alarms_;
   int signal_count_ = 0;
+  int step_ = 0;
 };
 
 // Works out terms on the host, each once.
 class Evaluator {
  public:
-  Evaluator(const Terms& terms, std::span<const int64_t> signals)
-      : terms_(terms), signals_(signals) {}
+  using Memo = absl::flat_hash_map<TermId, uint64_t>;
+
+  // `values` may come from earlier stages of the same run.
+  Evaluator(const Terms& terms, std::span<const int64_t> signals, Memo& values)
+      : terms_(terms), signals_(signals), values_(values) {}
 
   // After a check has failed, the values mean nothing.
   int64_t operator()(TermId id);
@@ -121,7 +129,7 @@ class Evaluator {
 
   const Terms& terms_;
   std::span<const int64_t> signals_;
-  absl::flat_hash_map<TermId, uint64_t> values_;
+  Memo& values_;
   absl::Status status_;
 };
 

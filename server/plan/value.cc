@@ -95,6 +95,11 @@ Value BitCast(Value value, Type type) {
 Value Check(Value value, Value condition, absl::FunctionRef<std::string()> message,
             std::initializer_list<Value> quoted) {
   Graph& graph = value.graph();
+  // The host can tell without looking at an element, but an empty array has none to be wrong.
+  const Value array = value.is_scalar() ? condition : value;
+  if (!array.is_scalar() && value.traits().on_host && condition.traits().on_host) {
+    condition = condition | (array.length() == 0);
+  }
   const Value checked = Combine({value, condition}, [&](const Values& values) {
     return graph.terms().AddCheck(values[0].element(), values[1].element(), [&] {
       Alarm alarm{.message = message()};

@@ -54,7 +54,7 @@ Value Gather(Value array, Value indices) {
   Terms& terms = graph.terms();
   array = Reusable(AsArray(array));
   // The indices must be computed even if the elements do not depend on them.
-  if (!array.traits().varies && indices.traits().checks) array = graph.Store(array);
+  if (!array.traits().varies && indices.traits().guarded) array = graph.Store(array);
 
   const TermId moved = terms.Rewrite(array.element(), [&](Term term) {
     if (term.kind == Kind::kIndex) return indices.element();

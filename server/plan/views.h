@@ -9,6 +9,9 @@ namespace warpmill::plan {
 Value Indices(Value length);
 inline Value IndicesOf(Value array) { return Indices(array.length()); }
 
+// True at index 0 alone. A comparison would take a constant, which no compiler could reason about.
+inline Value IsFirst(Value array) { return ~Cast(IndicesOf(array), Type::kBool); }
+
 // An array stays as it is, and a scalar becomes an array of one.
 inline Value AsArray(Value value) { return value.WithLength(value.length()); }
 

@@ -40,7 +40,6 @@ class FinishKernel {
     for (int j = 0; j < kItems; ++j) codes[j] = Types::Code(order, keys[j]);
 
     if constexpr (kShape.stable()) {
-      PrefetchPayload(args.from, range);
       const Array<u32, kItems> origins =
           Sorter::Sort(storage, codes, count, [=](int i) { return Types::Code(order, from[i]); });
       Permute(storage, BlockLoad<Layout, Reuse::kNo>(from, count), origins, count, to);
@@ -56,15 +55,6 @@ class FinishKernel {
   }
 
  private:
-  WARPMILL_DEVICE static void PrefetchPayload(SortSide side, SortRange range) {
-    if (side.values == nullptr) return;
-    const auto* values = static_cast<const typename Types::Value*>(side.values) + range.begin;
-    constexpr int kPerLine = 128 / kShape.payload_bytes;
-    for (u32 i = threadIdx.x * kPerLine; i < range.count; i += kThreads * kPerLine) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(values + i));
-    }
-  }
-
   // Reorders the items through shared memory, so that both reading and writing are coalesced.
   template <class T, class Final>
   WARPMILL_DEVICE static void Permute(Storage& storage, const Array<T, kItems>& items,
@@ -83,8 +73,12 @@ WARPMILL_DEVICE void SortFinish(const SortArgs& args) {
   SortRange range{0, args.length};
   if (args.tables.finishes != nullptr) {
     if (blockIdx.x == 0 && threadIdx.x == 0) *args.report = *args.tables.tally;
+    const u32 count = args.tables.tally->finishes;
+    if (blockIdx.x >= count) return;
     range = args.tables.finishes[blockIdx.x];
-    if (blockIdx.x >= args.tables.tally->finishes) return;
+    if (const u32 later = blockIdx.x + kPolicy.ahead; threadIdx.x == 0 && later < count) {
+      PrefetchRange<kShape>(args.from, args.tables.finishes[later]);
+    }
   }
   FinishKernel<kShape, kPolicy>::Run(args, range);
 }

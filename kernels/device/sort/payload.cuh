@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/block/load.cuh"
+#include "kernels/block/prefetch.cuh"
 #include "kernels/device/sort/arguments.h"
 
 namespace warpmill::kernels {
@@ -19,6 +20,15 @@ WARPMILL_DEVICE auto LoadPayload(SortSide side, i64 begin, int count) {
     return indices;
   }
   return BlockLoad<Layout, Reuse::kNo>(static_cast<const Value*>(side.values) + begin, count);
+}
+
+// Fetches keys and payload for a later block. One thread calls this.
+template <SortShape kShape>
+WARPMILL_DEVICE void PrefetchRange(SortSide side, SortRange range) {
+  using Types = SortTypes<kShape>;
+  Prefetch(static_cast<const typename Types::Key*>(side.keys) + range.begin, range.count);
+  if (side.values == nullptr) return;
+  Prefetch(static_cast<const typename Types::Value*>(side.values) + range.begin, range.count);
 }
 
 }  // namespace warpmill::kernels

@@ -35,7 +35,11 @@ class SplitKernel {
  public:
   WARPMILL_DEVICE static void Run(const SortArgs& args) {
     const u32 index = Claim::TakeTile(args);
-    const SortTile tile = (args.coarse ? args.tables.coarse_tiles : args.tables.tiles)[index];
+    const SortTile* tiles = args.coarse ? args.tables.coarse_tiles : args.tables.tiles;
+    const SortTile tile = tiles[index];
+    if (const u32 later = index + kPolicy.ahead; threadIdx.x == 0 && later < gridDim.x) {
+      PrefetchRange<kShape>(args.from, {tiles[later].begin, tiles[later].count});
+    }
     if (tile.count == kTile) Split<true>(args, tile, index);
     else if (tile.count > 0) Split<false>(args, tile, index);
   }

@@ -1,6 +1,8 @@
 // Histogram and Bincount.
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/status.h"
 #include "server/plan/primitives.h"
@@ -15,6 +17,13 @@ constexpr Type kReal = Type::kFloat64;
 
 // A scalar that is worked out once, and not for each element.
 Value Once(Value scalar) { return scalar.traits().on_host ? scalar : scalar.graph().Store(scalar); }
+
+// Edges near zero lie no closer than the type's least subnormal. A bin's width must also have a
+// finite reciprocal.
+double NarrowestBin(Type edge_type) {
+  if (edge_type == kReal) return std::numeric_limits<double>::min();
+  return VisitType(edge_type, []<class T> { return kernels::Convert<double>(FromWord<T>(1)); });
+}
 
 // `low` or `high` of even bins.
 absl::StatusOr<Value> Bound(const v1::Histogram::Even& even, bool high, Value array,
@@ -35,30 +44,33 @@ Results CountEvenBins(const v1::Histogram::Even& even, Value array, const StepCo
   ASSIGN_OR_RETURN(Value high, Bound(even, true, array, context));
   low = context.Require(low, IsFinite(high - low) & (low <= high), "low",
                         "must be no higher than `high`, and a finite distance from it");
-  const Value margin = Where(low == high, graph.Real(0.5), graph.Real(0));
-  high = Once(high + margin);
-  low = Once(low - margin);
+  const Value is_point = low == high;
+  high = Once(Where(is_point, high + graph.Real(0.5), high));
+  low = Once(Where(is_point, low - graph.Real(0.5), low));
   const Value count = Cast(bins, kReal);
   const Type edge_type = IsFloat(array.type()) ? array.type() : kReal;
   const Value magnitude = Maximum(high, low.Like(0) - low);
-  const Value rounding = magnitude * graph.Real(std::ldexp(1.0, -Precision(edge_type)));
-  const Value step =
-      Once(context.Require((high - low) / count, (high - low) / count > rounding, "bins",
-                           "are too many for the edges to differ; widen the range"));
-  const auto edge = [&](Value i) {
-    return Cast(Where(i == count, high, i * step + low), edge_type);
-  };
+  const Value narrowest =
+      Maximum(magnitude * graph.Real(std::ldexp(2.0, -std::min(Precision(edge_type), 50))),
+              graph.Real(NarrowestBin(edge_type)));
+  Value step = (high - low) / count;
+  step = context.Require(step, IsFinite(Cast(magnitude, edge_type)), "high",
+                         "or `low` is past the range of the array's type");
+  step = Once(context.Require(step, step > narrowest, "bins",
+                              "are too many for the edges to differ; widen the range"));
+  const auto edge = [&](Value i) { return Cast(i * step + low, edge_type); };
 
-  // Scaling finds the bin to within one, and the edges decide.
-  const Value x = Cast(array, kReal);
-  const Value scaled = Floor((x - low) * Once(count / (high - low)));
-  const Value guess = Minimum(Maximum(scaled, graph.Real(0)), count - 1);
-  const auto is_past = [&](Value i) { return Cast(array, edge_type) >= edge(i); };
-  const Value bin = Where(is_past(guess + 1) & (guess + 1 < count), guess + 1,
-                          Where(is_past(guess), guess, guess - 1));
-  const Value in_range = Cast(array, edge_type) <= Cast(high, edge_type);
-  return Values{CountAt(Where(in_range, Cast(bin, Type::kInt64), graph.Int(-1)), bins),
-                edge(Cast(Indices(bins + 1), kReal))};
+  // Rounding moves an edge by less than half a bin, so the edge that scaling finds nearest is one
+  // of the element's own two. Adding `shift` rounds a number, and leaves it in the low bits.
+  const Value x = Cast(array, edge_type);
+  const Value shift = graph.Real(0x1.8p52);
+  const Value shifted = (Cast(x, kReal) - low) * Once(count / (high - low)) + shift;
+  const Value nearest = BitCast(shifted, Type::kInt64) - BitCast(shift, Type::kInt64);
+  const Value bin = Minimum(nearest - Cast(x < edge(shifted - shift), Type::kInt64), bins - 1);
+  const Value in_range = (x >= Cast(low, edge_type)) & (x <= Cast(high, edge_type));
+  const Value i = Indices(bins + 1);
+  return Values{CountAt(Where(in_range, bin, graph.Int(-1)), bins),
+                Where(i == bins, Cast(high, edge_type), edge(Cast(i, kReal)))};
 }
 
 Results CountBetweenEdges(Value edges, Value array, const StepContext& context) {
@@ -88,13 +100,14 @@ Results Lower(const v1::Histogram& step, const StepContext& context) {
 
 Results Lower(const v1::Bincount& step, const StepContext& context) {
   Graph& graph = context.graph();
-  ASSIGN_OR_RETURN(Value array, context.FindArray("array", step.array()));
+  ASSIGN_OR_RETURN(Value array, context.Find("array", step.array()));
   if (array.type() == Type::kBool) array = Cast(array, Type::kUint8);
   std::optional<Value> weights;
   if (!step.weights().empty()) {
     ASSIGN_OR_RETURN(weights, context.Find("weights", step.weights()));
     context.Broadcast(array, *weights);
   }
+  array = AsArray(array);
   Value least = graph.Int(0);
   if (step.has_min_length()) {
     ASSIGN_OR_RETURN(least, context.AtLeast(0, "min_length", step.min_length()));

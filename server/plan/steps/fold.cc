@@ -8,7 +8,7 @@
 namespace warpmill::plan {
 
 Results Lower(const v1::Reduce& step, const StepContext& context) {
-  ASSIGN_OR_RETURN(Value array, context.FindArray("array", step.array()));
+  ASSIGN_OR_RETURN(Value array, context.Find("array", step.array()));
   ASSIGN_OR_RETURN(const Reduction reduction, Reduction::Of(step, array.type(), context));
   ASSIGN_OR_RETURN(const std::optional<Segments> segments, Segments::Of(step, array, context));
   if (segments) {
@@ -38,7 +38,7 @@ Results Lower(const v1::Reduce& step, const StepContext& context) {
 }
 
 Results Lower(const v1::Scan& step, const StepContext& context) {
-  ASSIGN_OR_RETURN(Value array, context.FindArray("array", step.array()));
+  ASSIGN_OR_RETURN(Value array, context.Find("array", step.array()));
   ASSIGN_OR_RETURN(const Reduction reduction, Reduction::Of(step, array.type(), context));
   ASSIGN_OR_RETURN(const std::optional<Segments> segments, Segments::Of(step, array, context));
   std::optional<Value> restarts;
@@ -55,7 +55,7 @@ Results Lower(const v1::AdjacentDifference& step, const StepContext& context) {
   const Value difference = array.type() == Type::kBool
                                ? array != before
                                : Calculate(Function::kSubtract, {array, before});
-  return Values{Where(IndicesOf(array) == 0, array, difference)};
+  return Values{Where(IsFirst(array), array, difference)};
 }
 
 }  // namespace warpmill::plan

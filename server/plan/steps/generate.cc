@@ -46,13 +46,19 @@ Results Lower(const v1::Arange& step, const StepContext& context) {
   // FLOAT64 tells whether the range is in bounds, and the type itself how long it is exactly.
   const auto as_real = [](Value value) { return Cast(value, Type::kFloat64); };
   const Value span = as_real(stop.value) - as_real(start.value);
-  const Value in_bounds = (span / as_real(by) <= kMaxLength) &
-                          (Call(Function::kAbs, {span}) < graph.Real(real ? INFINITY : 0x1p63));
+  const Value past = graph.Real(real ? INFINITY : 0x1p63);
+  const auto fits = [&](Value bound) {
+    return real || bound.type() != Type::kUint64 ? graph.Constant(Type::kBool, 1)
+                                                 : Cast(bound, type) >= 0;
+  };
+  const Value in_bounds = fits(start.value) & fits(stop.value) & fits(stride.value) &
+                          (span / as_real(by) <= kMaxLength) &
+                          (Call(Function::kAbs, {span}) < past);
   const Value back = (first - Cast(stop.value, type)) / by;
   const Value count =
       Cast(Maximum(back.Like(0) - (real ? Floor(back) : back), back.Like(0)), Type::kInt64);
-  const Value length = context.MadeUpLength(
-      context.Require(count, in_bounds, "stop", "is not finite, or is too far from `start`"));
+  const Value length = context.MadeUpLength(context.Require(
+      count, in_bounds, "stop", "is not finite, is past INT64, or is too far from `start`"));
 
   const Value elements = first + Cast(Indices(length), type) * by;
   if (step.type() == v1::TYPE_UNSPECIFIED) return Values{elements};

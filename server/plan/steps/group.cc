@@ -90,18 +90,17 @@ Results Lower(const v1::GroupBy& step, const StepContext& context) {
 
   RowSort sort{.columns = keys};
   for (const Value key : keys) sort.keys.push_back({key});
+  std::vector<size_t> moving;
   for (size_t i = 0; i < aggregates.arrays.size(); ++i) {
-    const bool needed = context.Wants(keys.size() + i) && aggregates[i].reads_elements();
-    if (needed) sort.columns.push_back(aggregates.arrays[i]);
-    sort.wants_indices |= needed && aggregates[i].gives_index();
+    if (!context.Wants(keys.size() + i) || !aggregates[i].reads_elements()) continue;
+    moving.push_back(i);
+    sort.columns.push_back(aggregates.arrays[i]);
+    sort.wants_indices |= aggregates[i].gives_index();
   }
   const RowSort::Outcome sorted = sort.Run();
   auto next = sorted.columns.begin();
   for (Value& key : keys) key = Reusable(*next++);
-  for (size_t i = 0; i < aggregates.arrays.size(); ++i) {
-    if (context.Wants(keys.size() + i) && aggregates[i].reads_elements())
-      aggregates.arrays[i] = *next++;
-  }
+  for (const size_t i : moving) aggregates.arrays[i] = *next++;
 
   const Segments groups = Segments::OfRuns(keys, /*nans_tie=*/true);
   const Values firsts = FirstOfEach(keys, groups);

@@ -1,5 +1,6 @@
 // Slice, Gather, Scatter, Concat and Repeat.
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/status.h"
@@ -19,6 +20,25 @@ absl::StatusOr<Value> ReadIndices(std::string_view name, Value length, const Ste
   if (IsSigned(given.type())) indices = Where(indices < 0, indices + length, indices);
   return context.Require(indices, (indices >= 0) & (indices < length), "indices",
                          "holds an index that is out of range");
+}
+
+// For each element of a repeat, the index of the one that it copies.
+Value Origins(Value counts, const StepContext& context) {
+  Graph& graph = context.graph();
+  // Capped counts pass the limit before their sum can wrap, so the highest sum tells.
+  const Value ends = PrefixSum(Minimum(counts, graph.Int(kMaxMadeUp + 1)));
+  const Value highest = ReduceAll(ends, {Fold::Kind::kMax, Type::kInt64}).element;
+  return Search(ends, Indices(context.MadeUpLength(Maximum(highest, graph.Int(0)))), Side::kRight);
+}
+
+// Likewise, where all counts are one number that the host knows.
+Value EvenOrigins(Value counts, const StepContext& context) {
+  Graph& graph = context.graph();
+  const Value each(graph, counts.element());
+  // Exact up to the limit, and it cannot wrap.
+  const Value total = Cast(each, Type::kFloat64) * Cast(counts.length(), Type::kFloat64);
+  return Indices(context.MadeUpLength(Cast(Minimum(total, graph.Real(0x1p62)), Type::kInt64))) /
+         each;
 }
 
 }  // namespace
@@ -72,7 +92,9 @@ Results Lower(const v1::Scatter& step, const StepContext& context) {
 Results Lower(const v1::Concat& step, const StepContext& context) {
   Graph& graph = context.graph();
   ASSIGN_OR_RETURN(const Values arrays, context.FindSome("arrays", step.arrays()));
-  Type type = arrays[0].type();
+  // Promotion is not associative: a float holds INT8 and UINT8 more narrowly than it holds INT16.
+  const auto first_float = std::ranges::find_if(arrays, IsFloat, &Value::type);
+  Type type = (first_float != arrays.end() ? *first_float : arrays[0]).type();
   Value total = graph.Int(0);
   for (const Value array : arrays) {
     type = Promote(type, array.type());
@@ -90,20 +112,14 @@ Results Lower(const v1::Concat& step, const StepContext& context) {
 }
 
 Results Lower(const v1::Repeat& step, const StepContext& context) {
-  Graph& graph = context.graph();
   ASSIGN_OR_RETURN(Values values, context.FindSome("values", step.values()));
   ASSIGN_OR_RETURN(const Operand given, context.Lower("counts", step.counts()));
   ASSIGN_OR_RETURN(Value counts, context.AsInt64("counts", given.value));
   context.Broadcast(values, counts);
   counts = context.Require(counts, counts >= 0, "counts", "holds a negative number");
 
-  // Capped counts pass the limit before their sum can wrap, so the highest sum tells.
-  const Value ends = PrefixSum(Minimum(counts, graph.Int(kMaxMadeUp + 1)));
-  const Value highest = ReduceAll(ends, {Fold::Kind::kMax, Type::kInt64}).element;
-  const Value i = Indices(context.MadeUpLength(Maximum(highest, graph.Int(0))));
-  const Value origins = given.value.is_scalar() && given.value.traits().on_host
-                            ? i / Cast(given.value, Type::kInt64)
-                            : Search(ends, i, Side::kRight);
+  const bool evenly = given.value.is_scalar() && given.value.traits().on_host;
+  const Value origins = evenly ? EvenOrigins(counts, context) : Origins(counts, context);
   for (Value& value : values) value = Gather(value, origins);
   return values;
 }

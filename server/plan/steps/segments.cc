@@ -13,6 +13,7 @@ Value Unsigned(Value value) { return Cast(value, Type::kUint64); }
 
 absl::StatusOr<std::optional<Segments>> Segments::Read(const v1::Segments& segments, Value& array,
                                                        const StepContext& context) {
+  if (!segments.has_keys()) array = AsArray(array);
   switch (segments.kind_case()) {
     case v1::Segments::kOffsets: {
       ASSIGN_OR_RETURN(Value offsets, context.FindArray("offsets", segments.offsets()));
@@ -56,7 +57,7 @@ Segments Segments::OfOffsets(Value offsets, Value length, const StepContext& con
 
   // Index 0 is a head even if the offsets are wrong.
   const Value marks = StoreAt(checked, graph.Constant(Type::kBool, 1), length);
-  Segments segments(marks | (Indices(length) == 0), Stretch(checked, graph.Int(0), count),
+  Segments segments(marks | IsFirst(marks), Stretch(checked, graph.Int(0), count),
                     Stretch(checked, graph.Int(1), count));
   segments.ranks_ = PrefixSum(segments.Lengths() > 0, /*exclusive=*/true);
   return segments;
@@ -71,7 +72,7 @@ Segments Segments::OfLength(Value each, Value length) {
 
 Segments Segments::OfRuns(const Values& keys, bool nans_tie) {
   const Value i = IndicesOf(keys[0]);
-  Value heads = i == 0;
+  Value heads = IsFirst(i);
   for (Value key : keys) {
     if (nans_tie && IsFloat(key.type())) key = Call(Function::kTiedAscending, {key});
     key = Reusable(key);

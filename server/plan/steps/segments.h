@@ -6,19 +6,21 @@
 #include "absl/status/statusor.h"
 #include "server/plan/primitives.h"
 #include "server/plan/steps/context.h"
+#include "server/plan/views.h"
 #include "warpmill/v1/segments.pb.h"
 
 namespace warpmill::plan {
 
 class Segments {
  public:
-  // Those that `step.segments` describes, if it is set. `array` gets a length that has been checked
-  // against them.
+  // Those that `step.segments` describes, if it is set. `array`, which may be a scalar, gets a
+  // length that has been checked against them.
   template <class Step>
   static absl::StatusOr<std::optional<Segments>> Of(const Step& step, Value& array,
                                                     const StepContext& context) {
-    if (!step.has_segments()) return std::nullopt;
-    return Read(step.segments(), array, context.Inside("segments"));
+    if (step.has_segments()) return Read(step.segments(), array, context.Inside("segments"));
+    array = AsArray(array);
+    return std::nullopt;
   }
 
   // A segment for each run of rows in which all keys are equal. With `nans_tie`, so are NaNs.

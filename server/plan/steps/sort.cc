@@ -1,5 +1,7 @@
 // Sort, TopK and Quantile.
 
+#include <algorithm>
+
 #include "base/status.h"
 #include "server/plan/primitives.h"
 #include "server/plan/steps/row_sort.h"
@@ -38,9 +40,9 @@ Value Candidates(Value array, Value k, bool descending) {
       Call(Function::kMix, {Cast(stratum, Type::kUint64)}) % Cast(stride, Type::kUint64);
   const Value sampled = stratum * stride + Cast(jitter, Type::kInt64);
 
+  const Sorted sample = SortPairs(Gather(array, sampled), sampled, descending);
   const Value codes = SortCodeOf(array, descending);
-  const Sorted sample = SortPairs(Gather(codes, sampled), sampled);
-  const Value last_code = graph.Store(Gather(sample.keys, k - 1));
+  const Value last_code = graph.Store(SortCodeOf(Gather(sample.keys, k - 1), descending));
   const Value last_index = graph.Store(Gather(sample.payload, k - 1));
   const Value i = IndicesOf(array);
   return Keep(i, (codes < last_code) | ((codes == last_code) & (i <= last_index)));
@@ -119,7 +121,8 @@ Results Lower(const v1::Sort& step, const StepContext& context) {
   }
   ASSIGN_OR_RETURN(const Values values, context.FindAll("values", step.values()));
   Values results = Join({keys, values});
-  context.Broadcast(results);
+  const bool all_scalars = std::ranges::all_of(results, &Value::is_scalar);
+  if (!all_scalars) context.Broadcast(results);
   ASSIGN_OR_RETURN(const std::optional<Segments> segments, Segments::Of(step, results[0], context));
   for (Value& column : results) column = column.WithLength(results[0].length());
 
@@ -142,7 +145,7 @@ Results Lower(const v1::Sort& step, const StepContext& context) {
 }
 
 Results Lower(const v1::TopK& step, const StepContext& context) {
-  ASSIGN_OR_RETURN(Value array, context.FindArray("array", step.array()));
+  ASSIGN_OR_RETURN(Value array, context.Find("array", step.array()));
   ASSIGN_OR_RETURN(const Value k, context.AtLeast(0, "k", step.k()));
   ASSIGN_OR_RETURN(const std::optional<Segments> segments, Segments::Of(step, array, context));
   return segments ? TopOfEach(array, k, !step.lowest(), *segments)

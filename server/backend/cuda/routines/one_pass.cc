@@ -1,6 +1,9 @@
 // The primitives that read their formula once: map, reduce, scan and select.
 
 #include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
@@ -87,7 +90,10 @@ class PrefixRoutine : public Routine {
   }
 
  protected:
-  PrefixRoutine(TilePolicy policy, int state_bytes) : policy_(policy), state_bytes_(state_bytes) {}
+  void Configure(TilePolicy policy, int state_bytes) {
+    policy_ = policy;
+    state_bytes_ = state_bytes;
+  }
 
   TilePolicy policy() const { return policy_; }
 
@@ -108,16 +114,16 @@ class PrefixRoutine : public Routine {
   }
 
  private:
-  TilePolicy policy_;
-  int state_bytes_;
+  TilePolicy policy_{};
+  int state_bytes_ = 0;
 };
 
 class ScanRoutine final : public PrefixRoutine {
  public:
-  ScanRoutine(const plan::Scan& scan, const plan::Formula& formula, kernels::RowShape row,
-              const Target& target)
-      : PrefixRoutine(target.Tune("scan", ScanPolicy(target.architecture, row)),
-                      formula.results.size() == 1 ? StateBytes(scan.fold) : kMaxFoldBytes) {
+  ScanRoutine(const plan::Scan& scan, const plan::Formula& formula, const Target& target) {
+    const kernels::RowShape row = ShapeOf(formula, formula.results.size());
+    Configure(target.Tune("scan", ScanPolicy(target.architecture, row)),
+              formula.results.size() == 1 ? StateBytes(scan.fold) : kMaxFoldBytes);
     const std::string arguments =
         absl::StrFormat("%s, %v, %v", Spell(scan.fold), scan.exclusive, scan.reverse);
     Add(kernel_, WriteFusedKernel("Scan", "ScanArgs", formula, policy(), arguments,
@@ -135,11 +141,24 @@ class ScanRoutine final : public PrefixRoutine {
 
 class SelectRoutine final : public PrefixRoutine {
  public:
-  SelectRoutine(std::string_view name, std::string_view arguments, const plan::Formula& formula,
-                TilePolicy policy, int parked_bytes, int state_bytes)
-      : PrefixRoutine(policy, state_bytes) {
-    Add(kernel_, WriteFusedKernel(name, "SelectArgs", formula, policy, arguments,
-                                  policy.TileSize() * parked_bytes));
+  SelectRoutine(const plan::Select& select, plan::Formula formula, const Target& target) {
+    using plan::Node;
+    kernels::RowShape row = ShapeOfColumns(formula);
+    unsigned index_parts = 0;
+    for (size_t k = 0; k < select.folds.size(); ++k) {
+      if (formula.nodes[formula.results[k]].kind == Node::Kind::kIndex) {
+        index_parts |= 1U << k;
+        formula.nodes.push_back({.kind = Node::Kind::kCast,
+                                 .type = plan::Type::kUint16,
+                                 .arguments = {formula.results[k], Node::kNone, Node::kNone}});
+        formula.results[k] = static_cast<int>(formula.nodes.size()) - 1;
+      }
+      row.parked += plan::Width(formula.result_type(k));
+    }
+    Configure(target.Tune("select", SelectPolicy(target.architecture, row)), sizeof(uint64_t));
+    Add(kernel_, WriteFusedKernel("Select", "SelectArgs", formula, policy(),
+                                  absl::StrFormat("%v, %d", select.partition, index_parts),
+                                  policy().TileSize() * row.parked));
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
@@ -148,6 +167,49 @@ class SelectRoutine final : public PrefixRoutine {
   }
 
  private:
+  KernelId<FormulaArgs, kernels::SelectArgs> kernel_;
+};
+
+// A select with folds. Its kernel takes the folded results first.
+class RunsRoutine final : public PrefixRoutine {
+ public:
+  RunsRoutine(const plan::Select& select, const plan::Formula& formula, const Target& target) {
+    plan::Formula reordered{formula.nodes};
+    kernels::RowShape row = ShapeOfColumns(formula);
+    std::vector<std::string> folds;
+    for (const bool folded : {true, false}) {
+      for (size_t k = 0, output = 0; k < select.folds.size(); ++k) {
+        const std::optional<plan::Fold> fold = select.folds[k];
+        const size_t end = output + (fold && fold->finds() ? 2 : 1);
+        if (fold.has_value() == folded) {
+          reordered.results.push_back(formula.results[k]);
+          for (size_t i = output; i < end; ++i) output_order_.push_back(i);
+          row.parked += !fold           ? plan::Width(formula.result_type(k))
+                        : fold->finds() ? kMaxFoldBytes
+                                        : plan::Width(fold->type);
+          if (fold) folds.push_back(Spell(*fold));
+        }
+        output = end;
+      }
+    }
+    reordered.results.push_back(formula.results.back());
+    // Each row is folded twice, and a line's scan takes as much code as several rows do.
+    row.nodes += 12 * static_cast<int>(folds.size());
+    Configure(target.Tune("runs", RunsPolicy(target.architecture, row)),
+              kMaxFoldBytes * (folds.size() + 1));
+    Add(kernel_, WriteFusedKernel("Runs", "SelectArgs", reordered, policy(),
+                                  absl::StrJoin(folds, ", "), policy().TileSize() * row.parked));
+  }
+
+  absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
+    kernels::OutputList outputs{};
+    std::ranges::transform(output_order_, outputs.arrays,
+                           [&](size_t i) { return operands.outputs[i]; });
+    return Launch(kernel_, {operands.length, outputs, operands.count}, operands, launcher);
+  }
+
+ private:
+  std::vector<size_t> output_order_;
   KernelId<FormulaArgs, kernels::SelectArgs> kernel_;
 };
 
@@ -165,8 +227,7 @@ std::unique_ptr<Routine> Make(const plan::Reduce& reduce, const plan::Formula& f
 
 std::unique_ptr<Routine> Make(const plan::Scan& scan, const plan::Formula& formula,
                               const Target& target) {
-  return std::make_unique<ScanRoutine>(scan, formula, ShapeOf(formula, formula.results.size()),
-                                       target);
+  return std::make_unique<ScanRoutine>(scan, formula, target);
 }
 
 std::unique_ptr<Routine> Make(const plan::Tell& /*tell*/, const plan::Formula& formula,
@@ -176,20 +237,8 @@ std::unique_ptr<Routine> Make(const plan::Tell& /*tell*/, const plan::Formula& f
 
 std::unique_ptr<Routine> Make(const plan::Select& select, const plan::Formula& formula,
                               const Target& target) {
-  if (!select.has_folds()) {
-    const kernels::RowShape row = ShapeOf(formula, select.folds.size());
-    return std::make_unique<SelectRoutine>(
-        "Select", select.partition ? "true" : "false", formula,
-        target.Tune("select", SelectPolicy(target.architecture, row)), row.parked,
-        sizeof(uint64_t));
-  }
-  const kernels::RowShape row = ShapeOf(formula, formula.results.size());
-  const std::string folds = absl::StrJoin(
-      select.folds, ", ",
-      [](std::string* out, const auto& fold) { *out += fold ? Spell(*fold) : "folds::None"; });
-  return std::make_unique<SelectRoutine>("Runs", folds, formula,
-                                         target.Tune("runs", RunsPolicy(target.architecture, row)),
-                                         row.parked, kMaxFoldBytes * (select.folds.size() + 1));
+  if (select.has_folds()) return std::make_unique<RunsRoutine>(select, formula, target);
+  return std::make_unique<SelectRoutine>(select, formula, target);
 }
 
 }  // namespace warpmill::backend::cuda

@@ -1,6 +1,7 @@
 #include "server/backend/cuda/routines/source.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -39,6 +40,16 @@ std::string Variables(std::span<const int> nodes) {
                        [](std::string* out, int node) { absl::StrAppend(out, "v", node); });
 }
 
+bool IsPrevious(const Node& node) {
+  return node.kind == Node::Kind::kGather && node.arguments[2] != Node::kNone;
+}
+
+bool NeedsPrevious(const Formula& formula, size_t column) {
+  return std::ranges::any_of(formula.nodes, [&](const Node& node) {
+    return IsPrevious(node) && std::cmp_equal(node.arguments[2], column);
+  });
+}
+
 std::string ValueOf(const Node& node) {
   const std::string_view type = Spell(node.type);
   const std::string arguments = Variables(node.arguments);
@@ -52,6 +63,7 @@ std::string ValueOf(const Node& node) {
     case Node::Kind::kScalar:
       return absl::StrFormat("*formula.Column<%s>(%d)", type, node.slot);
     case Node::Kind::kGather:
+      if (IsPrevious(node)) return absl::StrFormat("pair%d.previous", node.arguments[2]);
       return absl::StrFormat("formula.Gather<%s>(%d, %s)", type, node.slot, arguments);
     case Node::Kind::kSearch:
       return absl::StrFormat("formula.Search<%v>(%d, %s)",
@@ -77,7 +89,11 @@ std::string WriteSource(const Formula& formula) {
   for (size_t n = 0; n < formula.nodes.size(); ++n) {
     const Node& node = formula.nodes[n];
     const std::string variable = absl::StrCat(Spell(node.type), " v", n);
-    if (node.kind == Node::Kind::kColumn) {
+    if (node.kind == Node::Kind::kColumn && NeedsPrevious(formula, n)) {
+      absl::StrAppend(&parameters, ", Neighbours<", Spell(node.type), "> pair", n);
+      absl::StrAppend(&columns, ", WithPrevious<", Spell(node.type), ">{", ValueOf(node), "}");
+      absl::StrAppend(&statements, "  const ", variable, " = pair", n, ".current;\n");
+    } else if (node.kind == Node::Kind::kColumn) {
       absl::StrAppend(&parameters, ", ", variable);
       absl::StrAppend(&columns, ", ", ValueOf(node));
     } else {
@@ -92,7 +108,7 @@ std::string WriteSource(const Formula& formula) {
 
 // Roughly, how many simple nodes compile to as much code.
 int CodeSize(const Node& node) {
-  if (node.kind == Node::Kind::kConstant) return 0;
+  if (node.kind == Node::Kind::kConstant || IsPrevious(node)) return 0;
   if (node.kind == Node::Kind::kGather) return 4;
   if (node.kind == Node::Kind::kSearch) return 20;
   if (node.kind != Node::Kind::kCall) return 1;
