@@ -22,15 +22,19 @@ absl::StatusOr<Client> NewClient();
 // Fails the test if the job ran on another kind of device than was asked for.
 void ExpectRightDevice(const Report& report);
 
-// All of `variants` on the CPU. On a GPU each costs a compilation, so it gets only `count` of them,
-// and others on the next `turn`.
+// `count` of `variants`, and others on the next `turn`.
 template <class T>
-std::vector<T> Variants(std::vector<T> variants, size_t count, size_t turn) {
-  if (!OnGpu()) return variants;
+std::vector<T> Rotate(const std::vector<T>& variants, size_t count, size_t turn) {
   std::vector<T> some;
   some.reserve(count);
   for (size_t i = 0; i < count; ++i) some.push_back(variants[(turn * count + i) % variants.size()]);
   return some;
+}
+
+// All of `variants` on the CPU. On a GPU each costs a compilation, so they take turns.
+template <class T>
+std::vector<T> Variants(const std::vector<T>& variants, size_t count, size_t turn) {
+  return OnGpu() ? Rotate(variants, count, turn) : variants;
 }
 
 }  // namespace warpmill::conformance

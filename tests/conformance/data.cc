@@ -46,6 +46,33 @@ ref::Array NearlyAll(const ref::Type& type, size_t length, bool usual) {
   });
 }
 
+// A few of the array's elements have one bit set; or if `inverted`, one bit clear.
+uint64_t FewBits(Draw& d, bool inverted) {
+  const uint64_t all = d.type == ref::kBool ? 1 : d.type.mask();
+  const uint64_t bit = uint64_t{1} << d.Below(d.type.bits());
+  return ((d.Below(d.length / 6 + 2) == 0 ? bit : 0) ^ (inverted ? all : 0)) & all;
+}
+
+size_t NextSegmentLength(Draw& d, Cut cut) {
+  switch (cut) {
+    case Cut::kSingles:
+      return 1;
+    case Cut::kTiny:
+      return d.Below(4);
+    case Cut::kSparse:
+      return d.index == 0 || d.Below(8) != 0 ? 0 : d.Below(40);
+    case Cut::kMedium:
+      return d.Below(200);
+    case Cut::kSkewed:
+      return static_cast<size_t>(std::pow(0.5 * d.length + 2, std::pow(d.Uniform(), 4)));
+    case Cut::kHuge:
+      return d.index == 2 ? d.length - d.length / 1000 : d.Below(3);
+    case Cut::kWhole:
+      break;
+  }
+  return d.length;
+}
+
 // A few ids are most of the draws, and very many are drawn once.
 uint64_t Zipf(Draw& d) { return static_cast<uint64_t>(std::min(std::pow(d.Uniform(), -5), 1e18)); }
 
@@ -166,15 +193,18 @@ ref::Array Mask(size_t length, double density) {
 
 ref::Array Telling(const ref::Type& type, size_t length, const ref::Fold& fold) {
   using enum ref::Operator;
+  const bool adds = fold.op == kSum || fold.op == kMean || fold.op == kBitXor;
   ref::Array array;
   if (fold.op == kAny || fold.op == kAll) {
     array = NearlyAll(type, length, fold.op == kAll);
+  } else if (fold.op == kBitAnd || fold.op == kBitOr) {
+    array = Generate(type, length, [&](Draw& d) { return FewBits(d, fold.op == kBitAnd); });
   } else if (fold.type && fold.type->is_float() != type.is_float()) {
     array = Modest(type, length, fold);
   } else if (type == ref::kBool) {
-    array = fold.op == kSum ? Mask(length, 0.5)
-                            : NearlyAll(type, length, fold.op != kMax && fold.op != kArgMax);
-  } else if (fold.op == kSum) {
+    array =
+        adds ? Mask(length, 0.5) : NearlyAll(type, length, fold.op != kMax && fold.op != kArgMax);
+  } else if (adds) {
     array = Generate(type, length,
                      [](Draw& d) { return d.type.is_float() ? d.Value(d.Normal()) : d.Bits(); });
   } else if (fold.op == kProduct) {
@@ -192,6 +222,61 @@ ref::Array WithNans(ref::Array array, double share) {
     return d.Uniform() < share || d.index == d.length * 3 / 5 ? d.Nan() : array.bits[d.index];
   };
   return Generate(array.type, array.size(), element, 2);
+}
+
+ref::Array Specials(const ref::Type& type) {
+  if (type == ref::kBool) return {type, {0, 1, 2, 255}};
+  ref::Array array = ref::Array::Of(type, {1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 65, -1, -2, -7});
+  if (type.is_float()) {
+    ref::Append(ref::Array::Of(type, {0.1, 0.5, -0.5, 1.5, -2.5, 1e-3}), array);
+  }
+  // Around these lie the largest floats, the subnormals, and NaNs.
+  for (const uint64_t centre : {uint64_t{0}, type.top_bit(), ref::Encode(type, ref::Lowest(type)),
+                                ref::Encode(type, ref::Highest(type))}) {
+    for (const int step : {-1, 0, 1}) array.bits.push_back((centre + step) & type.mask());
+  }
+  return array;
+}
+
+ref::Array Counts(const ref::Type& type, size_t length, size_t bound, uint64_t seed) {
+  return Generate(type, length, [&](Draw& d) { return d.Value(d.Below(bound)); }, seed);
+}
+
+ref::Array Places(const ref::Type& type, size_t length, size_t size) {
+  return Generate(type, length, [&](Draw& d) {
+    const ref::Real place = d.Below(std::min<ref::Real>(size, ref::Highest(type)));
+    return d.Value(type.kind == ref::Type::kSigned && d.Below(2) == 0 ? -1 - place : place);
+  });
+}
+
+ref::Array Tied(const ref::Type& type, size_t length, size_t distinct, uint64_t seed) {
+  ref::Array values = Mixed(type, distinct);
+  if (type.is_float())
+    ref::Append(ref::Array::Of(type, {0.0, -0.0, ref::kNan, -ref::kNan}), values);
+  return Generate(type, length, [&](Draw& d) { return values.bits[d.Below(values.size())]; }, seed);
+}
+
+ref::Array Ordered(const ref::Array& array) { return ref::Take(array, ref::ArgSort(array, false)); }
+
+ref::Array Offsets(size_t length, Cut cut) {
+  Draw draw{.type = ref::kInt64, .length = length, .random = std::mt19937_64(length)};
+  ref::Array offsets{ref::kInt64, {0}};
+  for (; offsets.bits.back() < length; ++draw.index) {
+    offsets.bits.push_back(std::min(offsets.bits.back() + NextSegmentLength(draw, cut), length));
+  }
+  if (cut == Cut::kSparse) offsets.bits.insert(offsets.bits.end(), 2, length);
+  return offsets;
+}
+
+ref::Array RunKeys(const ref::Type& type, const ref::Array& offsets) {
+  size_t segment = 0;
+  return Generate(type, offsets.bits.back(), [&](Draw& d) -> uint64_t {
+    while (offsets.bits[segment + 1] <= d.index) ++segment;
+    if (type == ref::kBool) return segment % 2 * (1 + d.Below(255));
+    if (!type.is_float()) return d.Scattered(segment);
+    if (d.Below(d.length / 2 + 4) == 0) return d.Nan();
+    return d.Value(segment % 5 == 2 ? d.Sign() * 0 : static_cast<double>(segment % 101) - 50);
+  });
 }
 
 std::vector<ref::Type> NamedTypesFor(const ref::Type& type, size_t turn) {

@@ -57,6 +57,35 @@ ref::Array Telling(const ref::Type& type, size_t length, const ref::Fold& fold);
 // Replaces about this share of the elements, and at least one.
 ref::Array WithNans(ref::Array array, double share);
 
+// Every value at which some function behaves in a way of its own.
+ref::Array Specials(const ref::Type& type);
+// Whole numbers from 0 up to `bound`, or as far as the type goes.
+ref::Array Counts(const ref::Type& type, size_t length, size_t bound, uint64_t seed = 0);
+// Indices into an array of `size`, which is not 0. If the type is signed, half are negative.
+ref::Array Places(const ref::Type& type, size_t length, size_t size);
+// Of about `distinct` values, special ones among them.
+ref::Array Tied(const ref::Type& type, size_t length, size_t distinct, uint64_t seed = 0);
+// Ascending.
+ref::Array Ordered(const ref::Array& array);
+
+// Ways to cut an array into segments.
+enum class Cut {
+  kSingles,  // One element each.
+  kTiny,     // From none to three.
+  kSparse,   // Most are empty, the first and the last among them.
+  kMedium,   // Up to a few warps.
+  kSkewed,   // Of every magnitude.
+  kHuge,     // Nearly all in one, between tiny ones.
+  kWhole,
+};
+inline const std::vector<Cut> kCuts = {Cut::kSingles, Cut::kTiny, Cut::kSparse, Cut::kMedium,
+                                       Cut::kSkewed,  Cut::kHuge, Cut::kWhole};
+// As INT64.
+ref::Array Offsets(size_t length, Cut cut);
+// A run of equal keys for each segment. Among floats, some runs are zeros of either sign, and a few
+// keys are NaNs.
+ref::Array RunKeys(const ref::Type& type, const ref::Array& offsets);
+
 // Types to ask a sum or a product of `type` for.
 std::vector<ref::Type> NamedTypesFor(const ref::Type& type, size_t turn);
 

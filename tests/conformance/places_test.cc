@@ -13,8 +13,6 @@ namespace {
 
 using enum ref::Operator;
 
-constexpr ref::Type kOneOfEachWidth[] = {ref::kUint8, ref::kInt16, ref::kFloat32, ref::kInt64};
-
 class PlacesOf : public TypeTest {
  protected:
   static void RunEveryPrimitive(size_t length, const std::vector<Layout>& layouts) {
@@ -71,16 +69,19 @@ TEST_P(PlacesOf, OutputsOverInputsActAsIfThoseWereCopied) {
   const auto at = [&](size_t start) {
     return AnyBuffer(memory.type(), memory.bytes().subspan(start * width, kManyTiles * width));
   };
+  Store(data, at(kRoom).bytes());
   const Array input(at(kRoom));
+  const Array selected = Select(input, input > 1);
   const std::pair<Array, ref::Answer> operations[] = {
       {input, data},
       {Sort(input), ref::BreakTies(ref::Take(data, ref::ArgSort(data, false)), false)},
+      {Reverse(input), Predict({Reverse(input)}).outputs[0]},
+      {AdjacentDifference(input), Predict({AdjacentDifference(input)}).outputs[0]},
       {Max(input), ref::Reduce(data, {kMax})[0]},
       {CumulativeSum(input, {.type = memory.type()}), ref::Scan(data, {kSum, type()})},
       {Scan(input, Operator::kMax, {.reverse = true}),
        ref::Scan(data, {.op = kMax, .reverse = true})},
-      {Select(input, input > 1),
-       ref::Select(data, ref::Compare(data, ref::Comparison::kGreater, int64_t{1}))}};
+      {selected, Predict({selected}).outputs[0]}};
   for (const auto& operation : operations) {
     for (const size_t start : {size_t{0}, kRoom - 1, kRoom, kRoom + 1, 2 * kRoom}) {
       Store(data, at(kRoom).bytes());

@@ -1,19 +1,14 @@
 // Selects of every type.
-#include <cmath>
-#include <limits>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "tests/conformance/data.h"
+#include "tests/conformance/functions.h"
 #include "tests/conformance/lengths.h"
 #include "tests/conformance/trial.h"
 
 namespace warpmill::conformance {
 namespace {
-
-using enum ref::Comparison;
-
-const std::vector<ref::Comparison> kComparisons = {kEqual,    kLess,    kGreaterEqual,
-                                                   kNotEqual, kGreater, kLessEqual};
 
 // With room for every element, a kernel writes straight into the destination; otherwise it may not.
 Layout LayoutFor(size_t length, size_t turn) {
@@ -22,26 +17,13 @@ Layout LayoutFor(size_t length, size_t turn) {
   return layout;
 }
 
-void CheckComparison(const ref::Array& data, ref::Comparison comparison, ref::Constant constant,
+void CheckComparison(const ref::Array& data, const Binary& comparison, const Array& constant,
                      size_t turn) {
   Trial trial(LayoutFor(data.size(), turn));
-  trial.Select(data, comparison, constant);
+  const Array x = trial.Input(data);
+  trial.Check({Select(x, comparison.apply(x, constant))},
+              absl::StrCat(comparison.name, " of ", data.size(), ", turn ", turn));
   trial.Run();
-}
-
-// At the type's limits, and just and far past them.
-std::vector<ref::Constant> Edges(const ref::Type& type) {
-  using Signed = std::numeric_limits<int64_t>;
-  if (type.is_float()) {
-    return {0.1, -0.0, 1e300, -1e-300, 65520.0, double{INFINITY}, double{NAN}, int64_t{-4}};
-  }
-  std::vector<ref::Constant> edges = {int64_t{-1}, Signed::min(), Signed::max(), ~uint64_t{0}};
-  for (const ref::Real edge :
-       {ref::Lowest(type) - 1, ref::Lowest(type), ref::Highest(type), ref::Highest(type) + 1}) {
-    if (edge < 0 && edge >= Signed::min()) edges.emplace_back(static_cast<int64_t>(edge));
-    if (edge >= 0 && edge < 0x1p64L) edges.emplace_back(static_cast<uint64_t>(edge));
-  }
-  return edges;
 }
 
 class SelectOf : public TypeTest {};
@@ -71,19 +53,18 @@ TEST_P(SelectOf, ByAMaskOfAnyDensity) {
 }
 
 TEST_P(SelectOf, ByAComparison) {
-  for (const ref::Comparison comparison : Variants(kComparisons, 2, turn())) {
+  for (const Binary& comparison : Variants(Comparisons(), 2, turn())) {
     for (const size_t length : kFewLengths) {
-      CheckComparison(Mixed(type(), length), comparison, int64_t{1}, turn() + length);
+      CheckComparison(Mixed(type(), length), comparison, 1, turn() + length);
     }
   }
 }
 
 TEST_P(SelectOf, ByAComparisonAtEveryBoundary) {
-  const ref::Comparison comparison =
-      Variants<ref::Comparison>({kLess, kGreaterEqual, kGreater}, 1, turn())[0];
+  const Binary comparison = Variants(Comparisons(), 2, turn())[1];
   for (const size_t length : BoundaryLengths(Primitive::kSelect, {type().width})) {
     if (length < 2 * kManyTiles) {
-      CheckComparison(Mixed(type(), length), comparison, int64_t{1}, length);
+      CheckComparison(Mixed(type(), length), comparison, 1, length);
     }
   }
 }
@@ -92,18 +73,34 @@ TEST_P(SelectOf, ByAConstantAtOrPastTheLimits) {
   ref::Array data = Mixed(type(), 3000);
   data.bits[7] = ref::Encode(type(), 0.1);
   size_t turn = SelectOf::turn();
-  for (const ref::Comparison comparison : Variants(kComparisons, 2, turn)) {
-    for (const ref::Constant& constant : Edges(type())) {
+  for (const Binary& comparison : Variants(Comparisons(), 2, turn)) {
+    for (const Array& constant : EdgeConstants(type())) {
       CheckComparison(data, comparison, constant, ++turn);
     }
   }
 }
 
 TEST_P(SelectOf, ByAFraction) {
-  for (const ref::Comparison comparison : Variants(kComparisons, 1, turn())) {
+  for (const Binary& comparison : Variants(Comparisons(), 1, turn())) {
     for (const double bound : {0.5, -2.5, 3.0, 0x1p63}) {
       CheckComparison(Mixed(type(), 3000), comparison, bound, turn());
     }
+  }
+}
+
+class PartitionOf : public TypeTest {};
+WARPMILL_FOR_TYPES(PartitionOf, kOneOfEachWidth);
+
+TEST_P(PartitionOf, ByAMaskAtEveryBoundary) {
+  size_t turn = PartitionOf::turn();
+  for (const size_t length : BoundaryLengths(Primitive::kSelect, {type().width})) {
+    if (++turn % 4 != 0 && length > kManyTiles) continue;
+    Trial trial(LayoutFor(length, turn));
+    const double density = turn % 5 == 0 ? 0.001 : turn % 5 == 1 ? 0.999 : 0.5;
+    const Partitioned parts =
+        Partition(trial.Input(Mixed(type(), length)), trial.Input(Mask(length, density)));
+    trial.Check({parts.selected, parts.rejected});
+    trial.Run();
   }
 }
 

@@ -29,8 +29,45 @@ TEST(Short, ReduceScanAndSelect) {
       trial.Scan(Telling(ref::kFloat32, length, {kSum}), {kSum});
       trial.Scan(Mixed(ref::kUint8, length),
                  {.op = kSum, .initial = 5, .exclusive = true, .reverse = true});
-      trial.Select(Mixed(ref::kInt32, length), ref::Comparison::kGreater, int64_t{0});
+      const Array x = trial.Input(Mixed(ref::kInt32, length));
+      trial.Check({Select(x, x > 0)});
       trial.Select({Mixed(ref::kInt8, length), Mixed(ref::kFloat64, length)}, Mask(length, 0.5));
+      trial.Run();
+    }
+  }
+}
+
+TEST(Short, PartitionRunsAndSegments) {
+  for (const Layout& layout : {kAligned, kMisaligned}) {
+    for (const size_t length : {0, 33, 70'001}) {
+      Trial trial(layout);
+      const Partitioned parts =
+          Partition(trial.Input(Mixed(ref::kInt16, length)), trial.Input(Mask(length, 0.5)));
+      trial.Check({parts.selected, parts.rejected});
+
+      const ref::Array offsets = Offsets(length, Cut::kSkewed);
+      const Array values = trial.Input(Telling(ref::kFloat32, length, {kSum}));
+      const Runs runs =
+          FindRuns({trial.Input(RunKeys(ref::kInt32, offsets))},
+                   {.aggregates = {{Operator::kSum, values}, {Operator::kArgMax, values}}});
+      trial.Check({runs.keys[0], runs.aggregates[0], runs.aggregates[1], runs.lengths});
+      trial.Check({CumulativeSum(values, {.segments = Segments::ByOffsets(trial.Input(offsets))})});
+      trial.Run();
+    }
+  }
+}
+
+TEST(Short, ScatterHistogramAndSearch) {
+  for (const Layout& layout : {kAligned, kMisaligned}) {
+    for (const size_t length : {1, 33, 70'001}) {
+      Trial trial(layout);
+      const Array x = trial.Input(Keys("Normal", ref::kFloat32, length));
+      trial.Check({Scatter(x, trial.Input(Places(ref::kInt32, length, length)), x)});
+      // In one block's memory, in several windows of it, and in global memory.
+      for (const int bins : {10, 100'000, 300'000}) {
+        trial.Check({Histogram(x, bins, {.low = -200, .high = 200}).counts});
+      }
+      trial.Check({SearchSorted(trial.Input(Ordered(Mixed(ref::kFloat32, length / 2))), x)});
       trial.Run();
     }
   }

@@ -6,6 +6,7 @@
 
 #include "tests/conformance/data.h"
 #include "tests/conformance/lengths.h"
+#include "tests/conformance/sweep.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/status.h"
 
@@ -13,15 +14,12 @@ namespace warpmill::conformance {
 namespace {
 
 using enum ref::Operator;
+using ref::Indices;
 using ref::kInfinity;
 using ref::kNan;
 using testing::ElementsAre;
 
 constexpr size_t kPaddedLengths[] = {33, 129, 1025, 9001, 70'001, 300'007};
-
-ref::Array Indices(const std::vector<ref::Real>& values) {
-  return ref::Array::Of(ref::kInt64, values);
-}
 
 ref::Array Repeated(const ref::Array& pattern, size_t length) {
   return Generate(pattern.type, length,
@@ -60,6 +58,30 @@ void ExpectScan(const ref::Array& data, const ref::Fold& fold, const ref::Array&
     trial.Scan(Repeated(data, length), fold);
     trial.Run();
   }
+}
+
+using Operation = absl::FunctionRef<std::vector<Array>(Trial&, const ref::Array&)>;
+
+void ExpectAnswers(const ref::Array& data, Operation operation,
+                   const std::vector<ref::Array>& answers) {
+  Trial trial({});
+  const std::vector<Array> results = operation(trial, data);
+  const ref::Outcome outcome = trial.Predict(results);
+  ASSERT_EQ(outcome.outputs.size(), answers.size());
+  for (size_t i = 0; i < answers.size(); ++i) {
+    EXPECT_EQ(outcome.outputs[i].Fault(answers[i]), std::nullopt);
+    trial.Expect("the reported input", results[i], answers[i]);
+  }
+  trial.Run();
+  for (const size_t length : {129, 9001, 70'001}) {
+    trial.Check(operation(trial, Repeated(data, length)));
+    trial.Run();
+  }
+}
+
+std::vector<Array> Encoded(Trial& trial, const ref::Array& data) {
+  const RunLengths runs = RunLengthEncode(trial.Input(data));
+  return {runs.values, runs.lengths};
 }
 
 class TypedTraps : public TypeTest {
@@ -105,22 +127,63 @@ TEST_P(FloatTraps, AnExtremeMayBeInfinite) {
   ExpectScan(Of({kInfinity, kInfinity}), {kMin}, Of({kInfinity, kInfinity}));
 }
 
-TEST_P(FloatTraps, SumsAndScansRepeatBitForBit) {
-  const ref::Array data = Generate(type(), 1'000'000, [](Draw& d) { return d.Value(d.Normal()); });
-  std::vector<std::vector<uint64_t>> sums;
-  std::vector<std::vector<uint64_t>> scans;
-  for (size_t run = 0; run < 5; ++run) {
-    const Array input = Trial(Layout::ForTurn(run)).Input(data);
-    ASSERT_OK_AND_ASSIGN(const auto results, TheClient().Compute(Sum(input), CumulativeSum(input)));
-    sums.push_back(Load(std::get<0>(results)).bits);
-    scans.push_back(Load(std::get<1>(results)).bits);
-  }
-  EXPECT_EQ(std::ranges::count(sums, sums[0]), 5);
-  EXPECT_EQ(std::ranges::count(scans, scans[0]), 5);
+TEST_P(FloatTraps, TheFirstKeyStandsForARunOrAGroup) {
+  const ref::Array zeros = Of({-0.0, 0.0, 0.0, 1});
+  const std::vector<ref::Array> answers = {Of({-0.0, 1}), Indices({3, 1})};
+  ExpectAnswers(zeros, Encoded, answers);
+  if (OnGpu() && type() != ref::kFloat32) return;
+  const auto distinct = [](Trial& trial, const ref::Array& data) {
+    const Distinct found = Unique(trial.Input(data));
+    return std::vector{found.values, found.counts};
+  };
+  const auto grouped = [](Trial& trial, const ref::Array& data) {
+    const Groups groups = GroupBy({trial.Input(data)}, {{Operator::kCount}});
+    return std::vector{groups.keys[0], groups.aggregates[0]};
+  };
+  ExpectAnswers(zeros, distinct, answers);
+  ExpectAnswers(zeros, grouped, answers);
+  const ref::Array nans = Of({kNan, -kNan, 0.0, -0.0});
+  ExpectAnswers(nans, Encoded, {Of({kNan, -kNan, 0.0}), Indices({1, 1, 2})});
+  ExpectAnswers(nans, distinct, {Of({0.0, kNan, -kNan}), Indices({2, 1, 1})});
+  ExpectAnswers(nans, grouped, {Of({0.0, kNan}), Indices({2, 2})});
 }
 
-constexpr ref::Type kIntegers[] = {ref::kInt8,  ref::kInt16,  ref::kInt32,  ref::kInt64,
-                                   ref::kUint8, ref::kUint16, ref::kUint32, ref::kUint64};
+// Five times, from different places and alignments.
+void ExpectTheSameBits(const ref::Array& data,
+                       absl::FunctionRef<std::vector<Output>(const Array&)> operation) {
+  std::vector<std::vector<uint64_t>> first;
+  for (size_t run = 0; run < 5; ++run) {
+    ASSERT_OK_AND_ASSIGN(const std::vector<Result> results,
+                         TheClient().Run(operation(Trial(Layout::ForTurn(run)).Input(data))));
+    for (size_t i = 0; i < results.size(); ++i) {
+      const std::vector<uint64_t> bits = Load(std::get<AnyBuffer>(results[i])).bits;
+      if (run == 0) first.push_back(bits);
+      EXPECT_TRUE(bits == first[i]) << "result " << i << " of run " << run;
+    }
+  }
+}
+
+ref::Array Normal(const ref::Type& type, size_t length) {
+  return Generate(type, length, [](Draw& d) { return d.Value(d.Normal()); });
+}
+
+TEST_P(FloatTraps, SumsAndScansRepeatBitForBit) {
+  ExpectTheSameBits(Normal(type(), 1'000'000),
+                    [](const Array& x) { return std::vector<Output>{Sum(x), CumulativeSum(x)}; });
+}
+
+// No narrower type would show the order of the additions.
+TEST(Traps, SumsOfSegmentsGroupsAndBinsRepeatBitForBit) {
+  constexpr size_t kLength = 1'000'000;
+  Trial trial({.input = Home::kResident});
+  const Segments segments = Segments::ByOffsets(trial.Input(Offsets(kLength, Cut::kSkewed)));
+  const Array keys = trial.Input(Counts(ref::kInt32, kLength, 20));
+  ExpectTheSameBits(Normal(ref::kFloat64, kLength), [&](const Array& x) {
+    return std::vector<Output>{
+        Sum(x, {.segments = segments}), CumulativeSum(x, {.segments = segments}),
+        GroupBy({keys}, {{Operator::kSum, x}}).aggregates[0], Bincount(keys, {.weights = x})};
+  });
+}
 
 class IntegerTraps : public TypedTraps {
  protected:
@@ -128,7 +191,7 @@ class IntegerTraps : public TypedTraps {
     return ref::Array::Of(type().kind == ref::Type::kSigned ? ref::kInt64 : ref::kUint64, values);
   }
 };
-WARPMILL_FOR_TYPES(IntegerTraps, kIntegers);
+WARPMILL_FOR_TYPES(IntegerTraps, ref::kIntegerTypes);
 
 TEST_P(IntegerTraps, ADescendingSortKeepsTiesInOrder) {
   ExpectArgSort(Of({4, 9, 4, 0, 9}), true, Indices({1, 4, 0, 2, 3}));
@@ -168,11 +231,74 @@ TEST(Traps, AnyNonZeroByteIsTrue) {
   ExpectReduce({ref::kBool, {2, 1, 4}}, {kAll}, {ref::kBool, {1}});
 }
 
+TEST(Traps, NoOperationTakesTheBytesOfABoolForNumbers) {
+  const auto operations = [](Trial& trial, const ref::Array& data) {
+    const Array x = trial.Input(data);
+    return std::vector{
+        x == true,   Cast(x, Type::kInt8),        ~x, AdjacentDifference(x), UniqueConsecutive(x),
+        Bincount(x), Reduce(x, Operator::kBitXor)};
+  };
+  const auto truths = [](std::vector<uint64_t> bits) {
+    return ref::Array{ref::kBool, std::move(bits)};
+  };
+  ExpectAnswers(truths({2, 0, 255, 1}), operations,
+                {truths({1, 0, 1, 1}),
+                 {ref::kInt8, {1, 0, 1, 1}},
+                 truths({0, 1, 0, 0}),
+                 truths({1, 1, 1, 0}),
+                 truths({1, 0, 1}),
+                 Indices({1, 3}),
+                 truths({1})});
+}
+
 TEST(Traps, NothingAfterSomethingGivesNoStaleCount) {
   Trial trial({.spare = 5000});
   for (const size_t length : {5000, 0, 5000, 0}) {
-    trial.Select({Mixed(ref::kInt32, length)}, Mask(length, 0.5));
+    const ref::Array data = Mixed(ref::kInt32, length);
+    const Array mask = trial.Input(Mask(length, 0.5));
+    trial.Select({data}, Mask(length, 0.5));
+    trial.Check(Encoded(trial, data));
+    trial.Check({Nonzero(mask), Partition(trial.Input(data), mask).rejected,
+                 Unique(trial.Input(data)).values});
     trial.Run();
+  }
+  ExpectAnswers({ref::kInt32, {7}}, Encoded, {{ref::kInt32, {7}}, Indices({1})});
+  trial.Expect("no runs", RunLengthEncode(trial.Input({ref::kInt32})).lengths, Indices({}));
+  trial.Run();
+}
+
+TEST(Traps, AnEmptySegmentGivesTheIdentity) {
+  // The same three segments, for every three elements.
+  const auto reduce = [](Trial& trial, const ref::Array& data) {
+    ref::Rows offsets = {0};
+    for (const int64_t end : ref::Range(1, std::ssize(data.bits) + 1)) {
+      if (end % 3 == 2) offsets.push_back(end);
+      if (end % 3 != 1 || end == std::ssize(data.bits)) offsets.push_back(end);
+    }
+    const ReduceOptions options = {.segments = Segments::ByOffsets(trial.Input(Indices(offsets)))};
+    const Array x = trial.Input(data);
+    const Found lowest = ArgMin(x, options);
+    return std::vector{Sum(x, options), lowest.element, lowest.index};
+  };
+  for (const ref::Type& type : SomeTypes(kNumberTypes, 1)) {
+    ExpectAnswers(ref::Array::Of(type, {3, 4, 5}), reduce,
+                  {ref::Array::Of(ref::FoldedType(type, {kSum}), {7, 0, 5}),
+                   ref::Array::Of(type, {3, ref::Highest(type), 5}), Indices({0, -1, 0})});
+  }
+}
+
+TEST(Traps, AHistogramHoldsItsTopEdge) {
+  const auto even = [](Trial& trial, const ref::Array& data) {
+    return std::vector{Histogram(trial.Input(data), 3, {.low = 0, .high = 10}).counts};
+  };
+  const auto given = [](Trial& trial, const ref::Array& data) {
+    return std::vector{
+        HistogramByEdges(trial.Input(data), trial.Input(Indices({0, 4, 7, 10}))).counts};
+  };
+  for (const ref::Type& type : SomeTypes(kNumberTypes, 2)) {
+    const ref::Array data = ref::Cast(Indices(ref::Range(0, 11)), type);
+    ExpectAnswers(data, even, {Indices({4, 3, 4})});
+    ExpectAnswers(data, given, {Indices({4, 3, 4})});
   }
 }
 
@@ -182,40 +308,6 @@ TEST(Traps, AScanMayBeWrittenOneElementAhead) {
   const std::span all(buffer);
   ASSERT_OK(TheClient().Compute(Into(CumulativeSum(Array(all.first(3))), all.last(3))));
   EXPECT_THAT(buffer, ElementsAre(1, 1, 3, 6));
-}
-
-// The daemon reduces what is too large to bring back.
-TEST(Traps, EveryPrimitiveWorksPast32Bits) {
-  if (!OnGpu()) GTEST_SKIP() << "needs a GPU with 48 GiB";
-  constexpr uint64_t kLength = (uint64_t{1} << 32) + 3;
-  ASSERT_OK_AND_ASSIGN(const Buffer<uint8_t> bytes, TheClient().Allocate<uint8_t>(kLength));
-  std::ranges::fill(bytes, 1);
-  const Array x(bytes);
-  Trial trial({.output = Home::kInline});
-  const auto expect = [&](const std::string& what, const Array& array, const ref::Type& type,
-                          uint64_t bits) { trial.Expect(what, array, ref::Array{type, {bits}}); };
-
-  const Array counts = CumulativeSum(x);
-  const Found last = ArgMax(counts);
-  expect("the last of the cumulative sum", last.element, ref::kUint64, 4'294'967'299);
-  expect("its index", last.index, ref::kInt64, kLength - 1);
-  expect("the sum of the cumulative sum", Sum(counts), ref::kUint64, kLength * ((kLength + 1) / 2));
-  trial.Run();
-
-  bytes[3] = 9;
-  bytes[kLength - 2] = 7;
-  bytes[kLength - 1] = 0;
-  trial.Expect("the few selected", Select(x, x != 1), ref::Array{ref::kUint8, {9, 7, 0}});
-  trial.Run();
-  const Found seven = ArgMax(Select(x, x != 9));
-  expect("the place of a 7 among the many selected", seven.index, ref::kInt64, kLength - 3);
-  trial.Run();
-
-  const Array sorted = Sort(x);
-  trial.Expect("the ends of the sort", Select(sorted, sorted != 1),
-               ref::Array{ref::kUint8, {0, 7, 9}});
-  expect("the place of its highest", ArgMax(sorted).index, ref::kInt64, kLength - 1);
-  trial.Run();
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/log/check.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/support/status.h"
 
@@ -16,26 +17,11 @@ namespace {
 constexpr size_t kGuardBytes = 256;
 constexpr std::byte kPattern{0xa5};
 
-constexpr std::pair<Operator, std::string_view> kOperators[] = {
-    {Operator::kSum, "sum"}, {Operator::kProduct, "product"}, {Operator::kMin, "min"},
-    {Operator::kMax, "max"}, {Operator::kArgMin, "argmin"},   {Operator::kArgMax, "argmax"},
-    {Operator::kAny, "any"}, {Operator::kAll, "all"}};
-
-Operator ToOperator(ref::Operator op) { return kOperators[static_cast<int>(op)].first; }
-
-// Whole numbers become integer constants.
-Array ToConstant(ref::Real value) {
-  if (value >= 0x1p63L && value < 0x1p64L) return static_cast<uint64_t>(value);
-  const bool whole = value >= -0x1p63L && value < 0x1p63L && value == static_cast<int64_t>(value);
-  return whole ? Array(static_cast<int64_t>(value)) : Array(static_cast<double>(value));
-}
-
 template <class Options>
 Options ToOptions(const ref::Array& data, const ref::Fold& fold) {
   Options options{.skip_nan = fold.skip_nan};
   if (fold.type) options.type = ToClient(*fold.type);
-  const bool truth = fold.op >= ref::Operator::kAny || fold.type == ref::kBool ||
-                     (fold.op >= ref::Operator::kMin && data.type == ref::kBool);
+  const bool truth = ref::FoldedType(data.type, fold) == ref::kBool;
   if (fold.initial) options.initial = truth ? Array(*fold.initial != 0) : ToConstant(*fold.initial);
   return options;
 }
@@ -46,9 +32,8 @@ std::string Describe(const ref::Array& data) {
 
 std::string Describe(const ref::Array& data, const ref::Fold& fold) {
   return absl::StrCat(
-      fold.exclusive ? "exclusive " : "", fold.reverse ? "reverse " : "",
-      kOperators[static_cast<int>(fold.op)].second, Describe(data),
-      fold.type ? absl::StrCat(" as ", fold.type->name) : "",
+      fold.exclusive ? "exclusive " : "", fold.reverse ? "reverse " : "", NameOf(fold.op),
+      Describe(data), fold.type ? absl::StrCat(" as ", fold.type->name) : "",
       fold.initial ? absl::StrCat(" from ", static_cast<double>(*fold.initial)) : "",
       fold.skip_nan ? " without NaNs" : "");
 }
@@ -57,12 +42,19 @@ std::string Describe(const Layout& layout) {
   constexpr std::string_view kHomes[] = {"ordinary", "inline", "shared", "resident"};
   return absl::StrCat("from ", kHomes[static_cast<int>(layout.input)], "+", layout.input_offset,
                       " to ", kHomes[static_cast<int>(layout.output)], "+", layout.output_offset,
-                      ", ", layout.spare, " spare");
+                      ", ", layout.spare, " spare", layout.late_lengths ? ", late lengths" : "");
 }
 
-Array Compare(const Array& a, ref::Comparison comparison, const Array& b) {
-  const Array all[] = {a == b, a != b, (a < b), a <= b, (a > b), a >= b};
-  return all[static_cast<int>(comparison)];
+std::string Describe(const std::source_location& where, const std::string& what) {
+  return absl::StrCat(where.file_name(), ":", where.line(), " ", what);
+}
+
+// Whether `status` refuses a job for one of the faults.
+bool Blames(const absl::Status& status, const ref::Outcome& outcome) {
+  return absl::IsInvalidArgument(status) &&
+         std::ranges::any_of(outcome.faults, [&](const auto& fault) {
+           return absl::StrContains(status.message(), absl::StrCat("steps[", fault.first, "]"));
+         });
 }
 
 }  // namespace
@@ -71,6 +63,20 @@ Type ToClient(const ref::Type& type) {
   auto same = Type::kBool;
   while (Name(same) != type.name) same = static_cast<Type>(static_cast<int>(same) + 1);
   return same;
+}
+
+Operator ToClient(ref::Operator op) { return static_cast<Operator>(op); }
+
+Array ToConstant(ref::Real value) {
+  if (value >= 0x1p63L && value < 0x1p64L) return static_cast<uint64_t>(value);
+  const bool whole = value >= -0x1p63L && value < 0x1p63L && value == static_cast<int64_t>(value);
+  return whole ? Array(static_cast<int64_t>(value)) : Array(static_cast<double>(value));
+}
+
+std::string NameOf(ref::Operator op) {
+  constexpr const char* kNames[] = {"sum", "product", "min",  "max", "argmin", "argmax", "any",
+                                    "all", "count",   "mean", "and", "or",     "xor"};
+  return kNames[static_cast<int>(op) - 1];
 }
 
 void Store(const ref::Array& array, std::span<std::byte> to) {
@@ -109,6 +115,17 @@ std::pair<AnyBuffer, AnyBuffer> Trial::Guarded(Type type, size_t length, size_t 
 }
 
 Array Trial::Input(const ref::Array& array) {
+  if (!layout_.late_lengths) return PlaceInput(array);
+  ref::Array padded = array;
+  ref::Array mask{ref::kBool, std::vector<uint64_t>(array.size(), 1)};
+  for (const size_t place : {array.size(), array.size() / 2, size_t{0}}) {
+    padded.bits.insert(padded.bits.begin() + place, array.type.mask());
+    mask.bits.insert(mask.bits.begin() + place, 0);
+  }
+  return warpmill::Select(PlaceInput(padded), PlaceInput(mask));
+}
+
+Array Trial::PlaceInput(const ref::Array& array) {
   const Type type = ToClient(array.type);
   if (layout_.input == Home::kShared) {
     const AnyBuffer buffer = Guarded(type, array.size(), layout_.input_offset).first;
@@ -120,7 +137,7 @@ Array Trial::Input(const ref::Array& array) {
   if (layout_.input == Home::kResident) {
     const absl::StatusOr<Resident> resident = client_.Upload(type, *bytes);
     EXPECT_OK(resident);
-    if (resident.ok()) return *resident;
+    if (resident.ok()) return uploads_.emplace_back(*resident, std::move(*bytes)).array;
   }
   return {type, *bytes, bytes};
 }
@@ -154,7 +171,7 @@ void Trial::Reduce(const ref::Array& data, const std::vector<ref::Fold>& folds) 
           fold.op == ref::Operator::kArgMin ? ArgMin(array, options) : ArgMax(array, options);
       Expect(Describe(data, fold), found.index, answers[0]);
       Expect("element at " + Describe(data, fold), found.element, answers[1]);
-    } else if (const Array result = warpmill::Reduce(array, ToOperator(fold.op), options);
+    } else if (const Array result = warpmill::Reduce(array, ToClient(fold.op), options);
                !answers.empty()) {
       Expect(Describe(data, fold), result, answers[0]);
     } else {
@@ -169,42 +186,89 @@ void Trial::Scan(const ref::Array& data, const ref::Fold& fold) {
   auto options = ToOptions<ScanOptions>(data, fold);
   options.exclusive = fold.exclusive;
   options.reverse = fold.reverse;
-  Expect("running " + Describe(data, fold),
-         warpmill::Scan(Input(data), ToOperator(fold.op), options), ref::Scan(data, fold));
+  Expect("running " + Describe(data, fold), warpmill::Scan(Input(data), ToClient(fold.op), options),
+         ref::Scan(data, fold));
 }
 
 void Trial::Select(const std::vector<ref::Array>& data, const ref::Array& mask) {
-  const std::vector<Array> selected = SelectEach(Inputs(data), Input(mask));
-  for (size_t i = 0; i < data.size(); ++i) {
-    Expect("select" + Describe(data[i]), selected[i], ref::Select(data[i], mask));
+  Check(SelectEach(Inputs(data), Input(mask)), "select" + Describe(data[0]));
+}
+
+ref::Outcome Trial::Predict(const std::vector<Array>& arrays) const {
+  return conformance::Predict(arrays, uploads_);
+}
+
+void Trial::Check(const std::vector<Array>& arrays, const std::string& what, Location where) {
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    unpredicted_.push_back(arrays[i]);
+    their_names_.push_back(absl::StrCat(Describe(where, what), " #", i));
   }
 }
 
-void Trial::Select(const ref::Array& data, ref::Comparison comparison, ref::Constant constant) {
-  constexpr std::string_view kSymbols[] = {"==", "!=", "<", "<=", ">", ">="};
-  const Array array = Input(data);
-  const auto [bound, text] = std::visit(
-      [](auto number) { return std::pair(Array(number), absl::StrCat(number)); }, constant);
-  Expect(absl::StrCat("select", Describe(data), " ", kSymbols[static_cast<int>(comparison)], " ",
-                      text),
-         warpmill::Select(array, Compare(array, comparison, bound)),
-         ref::Select(data, ref::Compare(data, comparison, constant)));
+void Trial::CheckFailure(const std::vector<Array>& arrays, const std::string& what,
+                         Location where) const {
+  SCOPED_TRACE(Describe(where, what));
+  const ref::Outcome outcome = Predict(arrays);
+  ASSERT_FALSE(outcome.faults.empty()) << "the reference finds no fault";
+  const std::vector<Output> outputs(arrays.begin(), arrays.end());
+  const absl::Status fused = client_.Run(outputs).status();
+  const absl::Status unfused = client_.With({.unfused = true}).Run(outputs).status();
+  const std::string faults = testing::PrintToString(outcome.faults);
+  EXPECT_TRUE(Blames(fused, outcome)) << "fused: " << fused << "; expected " << faults;
+  EXPECT_TRUE(Blames(unfused, outcome)) << "unfused: " << unfused << "; expected " << faults;
+  if (outcome.faults.size() == 1) {
+    EXPECT_EQ(fused, unfused);
+  }
+}
+
+void Trial::CheckEither(const std::vector<Array>& arrays, const std::string& what, Location where) {
+  if (Predict(arrays).faults.empty()) Check(arrays, what, where);
+  else CheckFailure(arrays, what, where);
+}
+
+void Trial::ConsultReference() {
+  const std::vector<Array> arrays = std::exchange(unpredicted_, {});
+  const std::vector<std::string> names = std::exchange(their_names_, {});
+  if (arrays.empty()) return;
+  ref::Outcome outcome = Predict(arrays);
+  ASSERT_THAT(outcome.faults, testing::IsEmpty()) << "in the plan that starts with " << names[0];
+  ASSERT_TRUE(outcome.definite) << "in the plan that starts with " << names[0];
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const bool scalar = outcome.outputs[i].scalar;
+    Expect(names[i], arrays[i], std::move(outcome.outputs[i]));
+    expectations_.back().scalar = scalar;
+  }
 }
 
 Report Trial::Run() {
+  ConsultReference();
+  Report report = RunOnce(/*unfused=*/false);
+  expectations_.clear();
+  return report;
+}
+
+void Trial::RunFusedAndUnfused() {
+  ConsultReference();
+  for (const bool unfused : {false, true}) RunOnce(unfused);
+  expectations_.clear();
+}
+
+Report Trial::RunOnce(bool unfused) {
   Report report;
   if (expectations_.empty()) return report;
-  SCOPED_TRACE(Describe(layout_));
+  SCOPED_TRACE(Describe(layout_) + (unfused ? ", unfused" : ""));
   std::vector<Output> outputs;
   outputs.reserve(expectations_.size());
-  for (const Expectation& expectation : expectations_) outputs.push_back(expectation.output);
-  const auto results = client_.With({.report = &report}).Run(outputs);
+  for (const Expectation& expectation : expectations_) {
+    outputs.push_back(expectation.output);
+    if (expectation.guarded) std::ranges::fill(expectation.guarded->bytes(), kPattern);
+  }
+  const auto results = client_.With({.unfused = unfused, .report = &report}).Run(outputs);
   EXPECT_OK(results) << "in the job that starts with " << expectations_[0].what;
   if (results.ok()) {
     ExpectRightDevice(report);
     for (size_t i = 0; i < outputs.size(); ++i) Verify(expectations_[i], (*results)[i]);
   }
-  expectations_.clear();
   return report;
 }
 
@@ -214,6 +278,9 @@ void Trial::Verify(const Expectation& expectation, const Result& result) const {
                        resident ? client_.Download(*resident) : std::get<AnyBuffer>(result));
   if (const auto fault = expectation.answer.Fault(Load(buffer))) {
     ADD_FAILURE() << expectation.what << ": " << *fault;
+  }
+  if (expectation.scalar && resident == nullptr) {
+    EXPECT_EQ(buffer.scalar(), *expectation.scalar) << expectation.what;
   }
   if (!expectation.guarded) return;
   const auto intact = [](const std::byte* first, const std::byte* last) {

@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <source_location>
 #include <string>
 #include <vector>
 
 #include "gtest/gtest.h"
 #include "tests/conformance/daemon.h"
+#include "tests/conformance/wire.h"
 #include "tests/reference/operations.h"
 #include "warpmill/client.h"
 
@@ -17,6 +19,10 @@ namespace warpmill::conformance {
 namespace ref = reference;
 
 Type ToClient(const ref::Type& type);
+Operator ToClient(ref::Operator op);
+// Whole numbers become integer constants.
+Array ToConstant(ref::Real value);
+std::string NameOf(ref::Operator op);
 void Store(const ref::Array& array, std::span<std::byte> to);
 ref::Array Load(const AnyBuffer& buffer);
 
@@ -39,6 +45,8 @@ struct Layout {
   size_t output_offset = 0;
   // Elements of a kShared destination after the result, which must stay as they are.
   size_t spare = 0;
+  // An input is what a select keeps of a longer one, so that its length is not known in advance.
+  bool late_lengths = false;
 };
 
 // One job. Its methods report what goes wrong as failures of the current test.
@@ -51,28 +59,50 @@ class Trial {
   std::vector<Array> Inputs(const std::vector<ref::Array>& arrays);
   void Expect(const std::string& what, const Array& array, ref::Answer answer);
 
+  using Location = std::source_location;
+  // Expects what the reference makes of the plan behind these arrays.
+  void Check(const std::vector<Array>& arrays, const std::string& what = "",
+             Location where = Location::current());
+  // In a job of their own, fused and unfused. The reference must find a step at fault, and the
+  // error must name that step.
+  void CheckFailure(const std::vector<Array>& arrays, const std::string& what = "",
+                    Location where = Location::current()) const;
+  // Whichever of the two the reference calls for.
+  void CheckEither(const std::vector<Array>& arrays, const std::string& what = "",
+                   Location where = Location::current());
+  ref::Outcome Predict(const std::vector<Array>& arrays) const;
+
   // These add an operation on `data`, and expect the reference's answer.
   void Reduce(const ref::Array& data, const std::vector<ref::Fold>& folds);
   void Scan(const ref::Array& data, const ref::Fold& fold);
   void Select(const std::vector<ref::Array>& data, const ref::Array& mask);
-  void Select(const ref::Array& data, ref::Comparison comparison, ref::Constant constant);
 
+  // These run what has been added since the last time.
   Report Run();
+  void RunFusedAndUnfused();
 
  private:
   struct Expectation {
     std::string what;
     Output output;
     ref::Answer answer;
+    std::optional<bool> scalar;
     std::optional<AnyBuffer> guarded;  // All of the buffer that the destination is part of.
   };
 
+  Array PlaceInput(const ref::Array& array);
+  // Turns the arrays that were given to Check() into expectations.
+  void ConsultReference();
+  Report RunOnce(bool unfused);
   // `length` elements at `offset`, and the whole buffer, which is filled with a pattern.
   std::pair<AnyBuffer, AnyBuffer> Guarded(Type type, size_t length, size_t offset) const;
   void Verify(const Expectation& expectation, const Result& result) const;
 
   Layout layout_;
   const Client& client_;
+  std::vector<Uploaded> uploads_;
+  std::vector<Array> unpredicted_;
+  std::vector<std::string> their_names_;
   std::vector<Expectation> expectations_;
 };
 
@@ -95,6 +125,9 @@ class SortTrials {
   SortOptions options_;
   ref::Array order_;
 };
+
+inline constexpr ref::Type kOneOfEachWidth[] = {ref::kUint8, ref::kInt16, ref::kFloat32,
+                                                ref::kInt64};
 
 // The base of a suite that runs once for each type.
 class TypeTest : public testing::TestWithParam<ref::Type> {

@@ -23,6 +23,21 @@ std::string Show(const Type& type, uint64_t bits) {
 
 }  // namespace
 
+Answer Answer::Computed(Array array) {
+  Answer answer = std::move(array);
+  if (answer.array.type.is_float()) answer.up_to = answer.array.bits;
+  return answer;
+}
+
+void Answer::Append(const Answer& more) {
+  if (!up_to.empty() || !more.up_to.empty()) {
+    if (up_to.empty()) up_to = array.bits;
+    const std::vector<uint64_t>& highest = more.up_to.empty() ? more.array.bits : more.up_to;
+    up_to.insert(up_to.end(), highest.begin(), highest.end());
+  }
+  reference::Append(more.array, array);
+}
+
 std::optional<std::string> Answer::Fault(const Array& result) const {
   std::ostringstream out;
   if (result.type != array.type || result.size() != array.size()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace warpmill::reference {
 namespace {
@@ -51,6 +52,15 @@ int64_t SignExtend(const Type& type, uint64_t bits) {
   return static_cast<int64_t>((bits ^ type.top_bit()) - type.top_bit());
 }
 
+constexpr Type kByKindAndWidth[] = {kBool,  kUint8,  kInt8,  kUint16,  kInt16,    kUint32,
+                                    kInt32, kUint64, kInt64, kFloat16, kBFloat16, kFloat32};
+
+bool Holds(const Type& wide, const Type& type) {
+  if (type == kBool || wide == type) return true;
+  if (!wide.is_float()) return Lowest(wide) <= Lowest(type) && Highest(type) <= Highest(wide);
+  return wide.width > type.width;
+}
+
 }  // namespace
 
 Real Lowest(const Type& type) {
@@ -62,6 +72,14 @@ Real Highest(const Type& type) {
   if (type.is_float()) return kInfinity;
   if (type.kind == Type::kTruth) return 1;
   return type.kind == Type::kSigned ? type.top_bit() - 1 : type.mask();
+}
+
+Type CommonType(const std::vector<Type>& types) {
+  for (const Type& wide : kByKindAndWidth) {
+    if (std::ranges::all_of(types, [&](const Type& type) { return Holds(wide, type); }))
+      return wide;
+  }
+  return kFloat64;
 }
 
 Real Decode(const Type& type, uint64_t bits) {
@@ -76,7 +94,7 @@ Real Decode(const Type& type, uint64_t bits) {
 uint64_t Encode(const Type& type, Real value) {
   if (type.kind == Type::kTruth) return value != 0 ? 1 : 0;
   if (!type.is_float()) {
-    value = std::clamp(value, Lowest(type), Highest(type));
+    value = std::isnan(value) ? 0 : std::clamp(value, Lowest(type), Highest(type));
     return (value < 0 ? -static_cast<uint64_t>(-value) : static_cast<uint64_t>(value)) &
            type.mask();
   }
@@ -91,7 +109,35 @@ Array Array::Of(const Type& type, const std::vector<Real>& values) {
   return array;
 }
 
+Array Take(const Array& values, const Rows& rows) {
+  Array taken{values.type};
+  taken.bits.reserve(rows.size());
+  for (const int64_t row : rows) taken.bits.push_back(values.Normal(row));
+  return taken;
+}
+
+Array Indices(const Rows& rows) { return {kInt64, {rows.begin(), rows.end()}}; }
+
+Rows Range(int64_t begin, int64_t end) {
+  Rows rows(end - begin);
+  std::iota(rows.begin(), rows.end(), begin);
+  return rows;
+}
+
+void Append(const Array& more, Array& array) {
+  array.bits.insert(array.bits.end(), more.bits.begin(), more.bits.end());
+}
+
+bool CanCast(const Array& array, const Type& type) {
+  if (!array.type.is_float() || type.is_float() || type == kBool) return true;
+  return std::ranges::all_of(array.bits, [&](uint64_t bits) {
+    const Real whole = std::trunc(Decode(array.type, bits));
+    return Lowest(type) <= whole && whole <= Highest(type);
+  });
+}
+
 Array Cast(const Array& array, const Type& type) {
+  if (array.type == type && type != kBool) return array;
   const bool wraps = !array.type.is_float() && !type.is_float() && type != kBool;
   Array cast{type, std::vector<uint64_t>(array.size())};
   for (size_t i = 0; i < array.size(); ++i) {

@@ -30,7 +30,9 @@ struct Type {
   uint64_t mask() const { return ~uint64_t{0} >> (64 - bits()); }
   uint64_t top_bit() const { return uint64_t{1} << (bits() - 1); }
 
-  bool operator==(const Type&) const = default;
+  bool operator==(const Type& other) const {
+    return kind == other.kind && width == other.width && fraction_bits == other.fraction_bits;
+  }
   friend std::ostream& operator<<(std::ostream& out, const Type& type) { return out << type.name; }
 };
 
@@ -50,15 +52,24 @@ inline constexpr Type kFloat64 = {"FLOAT64", Type::kFloat, 8, 52};
 
 inline constexpr Type kTypes[] = {kBool,   kInt8,   kInt16,   kInt32,    kInt64,   kUint8,  kUint16,
                                   kUint32, kUint64, kFloat16, kBFloat16, kFloat32, kFloat64};
+inline constexpr Type kIntegerTypes[] = {kInt8,  kInt16,  kInt32,  kInt64,
+                                         kUint8, kUint16, kUint32, kUint64};
 inline constexpr Type kFloatTypes[] = {kFloat16, kBFloat16, kFloat32, kFloat64};
 
 // Infinite for a float.
 Real Lowest(const Type& type);
 Real Highest(const Type& type);
 
+// NumPy's `result_type`: the narrowest type of the lowest kind that holds all, or else FLOAT64.
+Type CommonType(const std::vector<Type>& types);
+inline Type CommonType(const Type& a, const Type& b) { return CommonType({a, b}); }
+
 Real Decode(const Type& type, uint64_t bits);
 // A float rounds to nearest, ties to even. An integer rounds towards zero, and saturates.
 uint64_t Encode(const Type& type, Real value);
+
+// Places in an array.
+using Rows = std::vector<int64_t>;
 
 struct Array {
   static Array Of(const Type& type, const std::vector<Real>& values);
@@ -74,7 +85,17 @@ struct Array {
   std::vector<uint64_t> bits;
 };
 
-// NumPy's `astype`, for floats that an integer `type` can hold.
+Array Take(const Array& values, const Rows& rows);
+// As INT64.
+Array Indices(const Rows& rows);
+// From `begin` up to `end`.
+Rows Range(int64_t begin, int64_t end);
+// Onto an array of the same type.
+void Append(const Array& more, Array& array);
+
+// Whether a cast is allowed: it is not for a float whose whole part an integer `type` cannot hold.
+bool CanCast(const Array& array, const Type& type);
+// NumPy's `astype`. To its own type, a NaN keeps its bits.
 Array Cast(const Array& array, const Type& type);
 
 }  // namespace warpmill::reference

@@ -1,6 +1,8 @@
 // Reductions and scans: one running value, and a loop from the first element to the last.
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -9,21 +11,31 @@
 namespace warpmill::reference {
 namespace {
 
-bool IsArithmetic(Operator op) { return op == Operator::kSum || op == Operator::kProduct; }
-bool IsLogical(Operator op) { return op == Operator::kAny || op == Operator::kAll; }
-bool SeeksLowest(Operator op) { return op == Operator::kMin || op == Operator::kArgMin; }
+using enum Operator;
 
-Type ResultType(const Type& element, const Fold& fold) {
-  if (IsLogical(fold.op)) return kBool;
-  if (fold.type) return *fold.type;
-  if (!IsArithmetic(fold.op) || element.is_float()) return element;
-  return element.kind == Type::kUnsigned ? kUint64 : kInt64;
+bool IsArithmetic(Operator op) { return op == kSum || op == kProduct; }
+bool Finds(Operator op) { return op == kArgMin || op == kArgMax; }
+bool IsExtreme(Operator op) { return op == kMin || op == kMax || Finds(op); }
+bool SeeksLowest(Operator op) { return op == kMin || op == kArgMin; }
+
+uint64_t Identity(Operator op, const Type& type) {
+  if (IsExtreme(op)) return Encode(type, SeeksLowest(op) ? Highest(type) : Lowest(type));
+  if (op == kBitAnd && type != kBool) return type.mask();
+  return Encode(type, op == kProduct || op == kAll || op == kBitAnd ? 1 : 0);
 }
 
-Real Identity(Operator op, const Type& type) {
-  if (op == Operator::kSum || op == Operator::kAny) return 0;
-  if (op == Operator::kProduct || op == Operator::kAll) return 1;
-  return SeeksLowest(op) ? Highest(type) : Lowest(type);
+uint64_t CombineIntegers(Operator op, const Type& type, uint64_t a, uint64_t b) {
+  if (op == kBitXor) return a ^ b;
+  if (op == kBitAnd || op == kAll) return a & b;
+  if (op == kProduct) return a * b & type.mask();
+  return op == kSum && type != kBool ? (a + b) & type.mask() : a | b;
+}
+
+// The largest power of two that divides a finite number other than zero.
+double Grain(double value) {
+  const auto bits = std::bit_cast<uint64_t>(std::fabs(value));
+  const bool power_of_two = bits << 12 == 0;
+  return std::fabs(value) - (power_of_two ? 0 : std::bit_cast<double>(bits & (bits - 1)));
 }
 
 // The fold of the elements so far, which are all of the result's type.
@@ -33,8 +45,8 @@ class Running {
       : op_(op),
         type_(type),
         computes_floats_(IsArithmetic(op) && type.is_float()),
-        value_(Identity(op, type)),
-        bits_(Encode(type, value_)) {}
+        bits_(Identity(op, type)),
+        value_(Decode(type, bits_)) {}
 
   bool empty() const { return count_ == 0; }
   // Of an extreme.
@@ -42,30 +54,26 @@ class Running {
 
   void Add(uint64_t bits, int64_t index) {
     const Real value = Decode(type_, bits);
-    const bool adds = op_ == Operator::kSum || op_ == Operator::kAny;
-    if (!IsArithmetic(op_) && !IsLogical(op_)) {
-      const bool better = std::isnan(value) || (SeeksLowest(op_) ? value < value_ : value > value_);
-      if (empty() || (better && !std::isnan(value_))) Become(value, bits, index);
-    } else if (empty()) {
+    if (empty()) {
       Become(value, bits, index);
-    } else if (computes_floats_) {
-      if (!std::isnan(value_)) value_ = adds ? value_ + value : value_ * value;
-    } else if (type_.kind == Type::kTruth) {
-      bits_ = adds ? bits_ | bits : bits_ & bits;
-    } else {
-      bits_ = (adds ? bits_ + bits : bits_ * bits) & type_.mask();
+    } else if (IsExtreme(op_)) {
+      const bool better = std::isnan(value) || (SeeksLowest(op_) ? value < value_ : value > value_);
+      if (better && !std::isnan(value_)) Become(value, bits, index);
+    } else if (!computes_floats_) {
+      bits_ = CombineIntegers(op_, type_, bits_, bits);
+    } else if (!std::isnan(value_)) {
+      value_ = op_ == kSum ? value_ + value : value_ * value;
     }
-    if (computes_floats_ && std::isfinite(value)) magnitudes_ += std::fabs(value);
+    if (computes_floats_ && std::isfinite(value) && value != 0) {
+      magnitudes_ += std::fabs(value);
+      grain_ = std::min(grain_, Grain(static_cast<double>(value)));
+    }
     ++count_;
   }
 
   void AppendTo(Answer& answer) const {
     if (!computes_floats_) return answer.array.bits.push_back(bits_);
-    // In whatever order float64 combines k elements, each of its k - 1 roundings is off by at most
-    // 2^-53 of this scale. The 1% allows for the roundings of Real.
-    const Real scale = op_ == Operator::kSum ? magnitudes_ : std::fabs(value_);
-    const Real error =
-        std::isfinite(value_) && count_ > 1 ? (count_ - 1) * 0x1p-53L * scale * 1.01L : 0;
+    const Real error = Error();
     answer.array.bits.push_back(Encode(type_, error > 0 ? value_ - error : value_));
     answer.up_to.push_back(Encode(type_, error > 0 ? value_ + error : value_));
   }
@@ -77,52 +85,91 @@ class Running {
     index_ = index;
   }
 
+  // In whatever order float64 combines k elements, each of its k - 1 roundings is off by at most
+  // 2^-53 of the scale. The 1% allows for the roundings of Real. No sum of few enough grains
+  // rounds.
+  Real Error() const {
+    if (!std::isfinite(value_) || count_ <= 1) return 0;
+    if (op_ == kSum && magnitudes_ < 0x1p53L * grain_) return 0;
+    const Real scale = op_ == kSum ? magnitudes_ : std::fabs(value_);
+    return (count_ - 1) * 0x1p-53L * scale * 1.01L;
+  }
+
   Operator op_;
   Type type_;
   bool computes_floats_;
-  Real value_;
   uint64_t bits_;
+  Real value_;
   int64_t index_ = -1;
   int64_t count_ = 0;
   Real magnitudes_ = 0;
+  double grain_ = 0x1p1023;
 };
 
-// The elements as the fold takes them. A cast to the same float type would lose a NaN's payload.
-Array Converted(const Array& array, const Type& type) {
-  return array.type == type && type.is_float() ? array : Cast(array, type);
+bool Skips(const Fold& fold, const Array& array, size_t index) {
+  return fold.skip_nan && std::isnan(array[index]);
+}
+
+int64_t Count(const Array& array, const Fold& fold) {
+  int64_t count = 0;
+  for (size_t i = 0; i < array.size(); ++i) count += Skips(fold, array, i) ? 0 : 1;
+  return count;
+}
+
+Answer Mean(const Array& array, const Fold& fold) {
+  const Answer sum = ReduceSegment(array, {kSum, kFloat64, {}, fold.skip_nan})[0];
+  const Type type = array.type.is_float() ? array.type : kFloat64;
+  const auto count = static_cast<double>(Count(array, fold));
+  const auto mean = [&](uint64_t bits) {
+    return Encode(type, std::bit_cast<double>(bits) / count);
+  };
+  Answer answer = Array{type, {mean(sum.array.bits[0])}};
+  answer.up_to = {mean(sum.up_to[0])};
+  return answer;
 }
 
 }  // namespace
 
-std::vector<Answer> Reduce(const Array& array, const Fold& fold) {
-  const Type type = ResultType(array.type, fold);
-  const Array elements = Converted(array, type);
+Type FoldedType(const Type& element, const Fold& fold) {
+  if (fold.op == kAny || fold.op == kAll) return kBool;
+  if (fold.type) return *fold.type;
+  if (!IsArithmetic(fold.op) || element.is_float()) return element;
+  return element.kind == Type::kUnsigned ? kUint64 : kInt64;
+}
+
+std::vector<Answer> ReduceSegment(const Array& array, const Fold& fold) {
+  if (fold.op == kCount) return {Indices({Count(array, fold)})};
+  if (fold.op == kMean) return {Mean(array, fold)};
+  const Type type = FoldedType(array.type, fold);
+  const Array elements = Cast(array, type);
   Running running(fold.op, type);
   if (fold.initial) running.Add(Encode(type, *fold.initial), -1);
-  else if (fold.op == Operator::kSum) running.Add(0, -1);  // So NumPy's sum of -0 is +0.
+  else if (fold.op == kSum) running.Add(0, -1);  // So NumPy's sum of -0 is +0.
   for (size_t i = 0; i < array.size(); ++i) {
-    if (!fold.skip_nan || !std::isnan(array[i])) {
-      running.Add(elements.bits[i], static_cast<int64_t>(i));
-    }
+    if (!Skips(fold, array, i)) running.Add(elements.bits[i], static_cast<int64_t>(i));
   }
 
-  const bool finds = fold.op == Operator::kArgMin || fold.op == Operator::kArgMax;
-  if (running.empty() && !IsArithmetic(fold.op) && !IsLogical(fold.op)) {
-    if (finds || array.size() == 0) return {};
-    Answer any_nan = Array::Of(type, {kNan});
-    any_nan.up_to = any_nan.array.bits;
-    return {any_nan};
-  }
   Answer answer = Array{type};
-  running.AppendTo(answer);
-  if (finds) return {Array::Of(kInt64, {Real(running.index())}), answer};
+  if (running.empty() && IsExtreme(fold.op) && fold.skip_nan && type.is_float()) {
+    answer = Answer::Computed(Array::Of(type, {kNan}));
+  } else {
+    running.AppendTo(answer);
+  }
+  if (Finds(fold.op)) return {Indices({running.index()}), answer};
   return {answer};
 }
 
+std::vector<Answer> Reduce(const Array& array, const Fold& fold) {
+  if (IsExtreme(fold.op) && !fold.initial) {
+    if (array.size() == 0 || (Finds(fold.op) && Count(array, fold) == 0)) return {};
+  }
+  return ReduceSegment(array, fold);
+}
+
 Answer Scan(const Array& array, const Fold& fold) {
-  const Type type = ResultType(array.type, fold);
-  const Array elements = Converted(array, type);
-  const uint64_t identity = Encode(type, Identity(fold.op, type));
+  const Type type = FoldedType(array.type, fold);
+  const Array elements = Cast(array, type);
+  const uint64_t identity = Identity(fold.op, type);
   Running running(fold.op, type);
   if (fold.initial) running.Add(Encode(type, *fold.initial), -1);
   else if (fold.exclusive) running.Add(identity, -1);
@@ -131,7 +178,7 @@ Answer Scan(const Array& array, const Fold& fold) {
   for (size_t step = 0; step < array.size(); ++step) {
     const size_t i = fold.reverse ? array.size() - 1 - step : step;
     if (fold.exclusive) running.AppendTo(answer);
-    running.Add(fold.skip_nan && std::isnan(array[i]) ? identity : elements.bits[i], 0);
+    running.Add(Skips(fold, array, i) ? identity : elements.bits[i], 0);
     if (!fold.exclusive) running.AppendTo(answer);
   }
   if (fold.reverse) {

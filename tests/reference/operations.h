@@ -1,9 +1,8 @@
-// The right answer to each operation, found in the most obvious way.
+// The right answers to the operations that others are built on, found in the most obvious way.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <variant>
 #include <vector>
 
 #include "tests/reference/answer.h"
@@ -17,7 +16,25 @@ Array Take(const Array& values, const Array& indices);
 // What a keys-only sort gives, from what a stable one does: only zeros and NaNs move.
 Array BreakTies(Array sorted, bool descending);
 
-enum class Operator { kSum, kProduct, kMin, kMax, kArgMin, kArgMax, kAny, kAll };
+// Whether `a` comes before `b` in an ascending sort.
+bool Precedes(Real a, Real b);
+
+// Numbered as in the protocol.
+enum class Operator {
+  kSum = 1,
+  kProduct,
+  kMin,
+  kMax,
+  kArgMin,
+  kArgMax,
+  kAny,
+  kAll,
+  kCount,
+  kMean,
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+};
 
 struct Fold {
   Operator op;
@@ -29,15 +46,13 @@ struct Fold {
   bool reverse = false;
 };
 
+// The type in which a fold takes its elements.
+Type FoldedType(const Type& element, const Fold& fold);
+
 // One scalar; or for kArgMin and kArgMax, the index and the element. None if it is an error.
 std::vector<Answer> Reduce(const Array& array, const Fold& fold);
+// The same for a segment, of which no reduction is an error.
+std::vector<Answer> ReduceSegment(const Array& array, const Fold& fold);
 Answer Scan(const Array& array, const Fold& fold);
-
-enum class Comparison { kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual };
-using Constant = std::variant<int64_t, uint64_t, double>;
-
-// As NumPy 2 compares an array with a Python number.
-Array Compare(const Array& array, Comparison comparison, Constant constant);
-Array Select(const Array& values, const Array& mask);
 
 }  // namespace warpmill::reference

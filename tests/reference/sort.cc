@@ -37,10 +37,10 @@ Array ArgSort(const Array& keys, bool descending) {
 }
 
 Array Take(const Array& values, const Array& indices) {
-  Array taken{values.type, indices.bits};
-  for (uint64_t& element : taken.bits) element = values.Normal(element);
-  return taken;
+  return Take(values, Rows(indices.bits.begin(), indices.bits.end()));
 }
+
+bool Precedes(Real a, Real b) { return a < b || (std::isnan(b) && !std::isnan(a)); }
 
 Array BreakTies(Array sorted, bool descending) {
   const Type type = sorted.type;
