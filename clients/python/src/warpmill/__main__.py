@@ -1,0 +1,5 @@
+import sys
+
+from warpmill.cli import main
+
+sys.exit(main())

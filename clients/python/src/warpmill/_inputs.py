@@ -1,0 +1,73 @@
+"""Other libraries' arrays, seen as NumPy arrays.
+
+None of those libraries is imported here: one that has made an input is loaded already.
+"""
+
+import datetime
+import sys
+from typing import Any
+
+import numpy as np
+
+from warpmill._dtypes import NDArray
+
+_PLAIN = {bool, int, float}
+_DLPACK_HOSTS = (1, 3, 11)  # Ordinary memory, and that pinned by CUDA or ROCm.
+
+
+def to_numpy(source: Any) -> NDArray:
+    """Shares the source's memory where it can, so the result may have any layout."""
+    if type(source) is np.ndarray:
+        return source
+    if missing := _count_missing(source):
+        raise ValueError(
+            f"{missing} of the values in this {type(source).__name__} are null or masked, and "
+            "would be read as data; drop them, or fill them in (with NaN, say) first"
+        )
+    if _is(source, "pandas", "Timestamp", "Timedelta"):
+        return np.asarray(source.to_numpy())
+    if isinstance(source, datetime.date):
+        return np.asarray(np.datetime64(source))
+    if isinstance(source, datetime.timedelta):
+        return np.asarray(np.timedelta64(source))
+    if _is(getattr(source, "dtype", None), "pandas", "DatetimeTZDtype"):
+        return np.asarray(source, f"datetime64[{source.dtype.unit}]")  # In UTC.
+    # Arrow's DLPack leaves out booleans and times.
+    if hasattr(source, "__dlpack__") and not (
+        isinstance(source, np.ndarray) or _is(source, "pyarrow", "Array")
+    ):
+        return _from_dlpack(source)
+    return np.asarray(source)
+
+
+def _is(value: object, module: str, *classes: str) -> bool:
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, tuple(getattr(library, c) for c in classes))
+
+
+def _from_dlpack(source: Any) -> NDArray:
+    if source.__dlpack_device__()[0] not in _DLPACK_HOSTS:
+        raise TypeError(
+            f"this {type(source).__name__} is in a device's memory; copy it to the host first"
+        )
+    return np.from_dlpack(source)
+
+
+def _count_missing(source: Any) -> int:
+    """NaN and NaT in a plain NumPy type are values, and do not count."""
+    if isinstance(source, list | tuple):
+        return 0 if set(map(type, source)) <= _PLAIN else sum(map(_count_missing, source))
+    if _is(source, "numpy.ma", "MaskedArray"):
+        return int(np.count_nonzero(source.mask))
+    if _is(source, "pandas", "DataFrame"):
+        return sum(_count_missing(column) for _, column in source.items())
+    if _is(getattr(source, "dtype", None), "pandas.api.extensions", "ExtensionDtype"):
+        zoned = _is(source.dtype, "pandas", "DatetimeTZDtype")
+        return 0 if zoned else int(source.isna().sum())
+    if _is(source, "pyarrow", "Table", "RecordBatch"):
+        return sum(map(_count_missing, source.columns))
+    if _is(source, "pyarrow", "Array", "ChunkedArray"):
+        # `null_count` leaves out the nulls among an encoded column's values.
+        return int(np.count_nonzero(source.is_null()))
+    null_count = getattr(source, "null_count", 0)  # A method in Polars.
+    return int(np.sum(np.asarray(null_count() if callable(null_count) else null_count)))

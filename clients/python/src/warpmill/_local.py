@@ -1,0 +1,73 @@
+"""A private daemon, which lives no longer than this process."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from warpmill._address import Address
+from warpmill._errors import UnavailableError
+
+_START_SECONDS = 60
+_STOP_SECONDS = 10
+_LONGEST_PARENT = 64  # A socket's whole path must fit in 108 bytes.
+# Its input ends when this process does, however that happens. Then it stops its process group.
+_WATCHDOG = 'read -r _; rm -rf -- "$1"; kill 0'
+
+
+class LocalDaemon:
+    def __init__(self, flags: Sequence[str]) -> None:
+        program = shutil.which("warpmilld")
+        if program is None:
+            raise UnavailableError(
+                "warpmilld is not on PATH; install the daemon, or connect to one that runs"
+            )
+        parent = None if len(tempfile.gettempdir()) <= _LONGEST_PARENT else "/tmp"
+        self.directory = Path(tempfile.mkdtemp(prefix="warpmill-", dir=parent))
+        self._log = self.directory / "warpmilld.log"
+        self._processes: list[subprocess.Popen[bytes]] = []
+        try:
+            # In a process group of its own, which the terminal's Ctrl-C does not reach.
+            self._start([program, f"--socket_dir={self.directory}", *flags], group=0)
+            self._start(["/bin/sh", "-c", _WATCHDOG, "sh", str(self.directory)], group=self.pid)
+            self._await_ready()
+        except BaseException:
+            self.stop()
+            raise
+
+    @property
+    def pid(self) -> int:
+        return self._processes[0].pid
+
+    def stop(self) -> None:
+        for process in self._processes:
+            process.send_signal(signal.SIGTERM)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_STOP_SECONDS)
+            process.kill()
+            process.communicate()
+        shutil.rmtree(self.directory, ignore_errors=True)
+
+    def _start(self, command: list[str], group: int) -> None:
+        with self._log.open("ab") as log:
+            self._processes.append(
+                subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stdout=log, stderr=log, process_group=group
+                )
+            )
+
+    def _await_ready(self) -> None:
+        address = Address.parse(os.fspath(self.directory))
+        deadline = time.monotonic() + _START_SECONDS
+        while (status := self._processes[0].poll()) is None and time.monotonic() < deadline:
+            with contextlib.suppress(UnavailableError):
+                return address.probe()
+            time.sleep(0.002)
+        what = f"was not ready in {_START_SECONDS} s" if status is None else f"exited with {status}"
+        log = self._log.read_text(errors="replace").strip()[-4000:]
+        raise UnavailableError(f"warpmilld {what}; its log ends: {log}")

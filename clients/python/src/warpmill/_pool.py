@@ -1,0 +1,245 @@
+"""Shared regions, kept and divided up because a fresh page costs 30 times a transfer."""
+
+import bisect
+import collections
+import ctypes
+import itertools
+import mmap
+import os
+import threading
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from warpmill import _parallel
+from warpmill._dtypes import NDArray
+from warpmill._errors import ResourceExhaustedError
+
+if TYPE_CHECKING:
+    from warpmill._workspace import Handle, Workspace
+
+_ALIGNMENT = 256  # That of the results in a lent extent.
+# The regions that small blocks share grow with the pool, between these sizes, to stay few.
+_SMALLEST_REGION = 4 << 20
+_LARGEST_SHARED_REGION = 64 << 20
+_SLACK = 64 << 10  # Leaves room for a few small results beside a large one, and makes whole pages.
+
+_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
+_F_ADD_SEALS, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 2, 4
+
+T = TypeVar("T")
+
+
+def padded(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def physical_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+
+
+def owner_of(array: NDArray, kind: type[T]) -> T | None:
+    """The object of this kind whose memory the array is a view of."""
+    owner: object = array
+    while owner is not None and not isinstance(owner, kind):
+        owner = getattr(owner, "base", None)
+    return owner
+
+
+def _sealed_memfd(size: int) -> int:
+    """Through libc, since conda's builds of Python have neither os.memfd_create nor the seals."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    memfd: int = libc.memfd_create(b"warpmill", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
+    if memfd >= 0:
+        if (
+            libc.ftruncate(memfd, ctypes.c_int64(size)) == 0
+            and libc.fcntl(memfd, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW) == 0
+        ):
+            return memfd
+        os.close(memfd)
+    error = ctypes.get_errno()
+    raise OSError(error, f"cannot get {size} bytes of shared memory: {os.strerror(error)}")
+
+
+class Region:
+    """Stays mapped, here and in the daemon, for as long as the pool or a block refers to it."""
+
+    def __init__(self, workspace: "Workspace", size: int) -> None:
+        memfd = _sealed_memfd(size)
+        try:
+            self._memory = np.frombuffer(mmap.mmap(memfd, size), np.uint8)
+            _parallel.touch(self._memory)  # Unlike fallocate, faults proceed side by side.
+            self.handle: Handle = workspace.attach(memfd)
+        finally:
+            os.close(memfd)
+        self.address: int = self._memory.ctypes.data
+        self.size = size
+        self.free = [(0, size)]  # In order, and no two touch.
+        self.last_used = 0.0
+
+    @property
+    def idle(self) -> bool:
+        return self.free == [(0, self.size)]
+
+    def suits(self, size: int) -> bool:
+        """False if a block of this size would spoil the region for the jobs it was made for."""
+        return self.size <= _LARGEST_SHARED_REGION + 2 * _SLACK or size >= self.size // 16
+
+    def add_free(self, start: int, end: int) -> None:
+        first = last = bisect.bisect(self.free, (start, end))
+        if first > 0 and self.free[first - 1][1] == start:
+            first -= 1
+            start = self.free[first][0]
+        if last < len(self.free) and self.free[last][0] == end:
+            end = self.free[last][1]
+            last += 1
+        self.free[first:last] = [(start, end)]
+        self.last_used = time.monotonic()
+
+
+class Block:
+    """Owns a stretch of a region. `np.asarray` gives its bytes, and every view keeps it alive."""
+
+    __slots__ = ("_pool", "end", "region", "start")
+
+    def __init__(self, pool: "Pool", region: Region, start: int, end: int) -> None:
+        self._pool, self.region, self.start, self.end = pool, region, start, end
+
+    def __del__(self) -> None:
+        if self.end > self.start:
+            self._pool.give_back(self.region, self.start, self.end)
+
+    @property
+    def __array_interface__(self) -> dict[str, object]:
+        data = (self.region.address + self.start, False)
+        return {"data": data, "shape": (self.end - self.start,), "typestr": "|u1", "version": 3}
+
+    def extent(self) -> dict[str, int]:
+        size = self.end - self.start
+        return {"region": self.region.handle.value, "offset": self.start, "size": size}
+
+    def divide(self, spans: Sequence[tuple[int, int]]) -> list["Block"]:
+        """Makes a block of each (offset in the region, size), and gives back all that is left."""
+        pieces = [(offset, offset + padded(size)) for offset, size in spans]
+        edges = [self.start, *itertools.chain.from_iterable(sorted(pieces)), self.end]
+        self.end = self.start
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            Block(self._pool, self.region, start, end)
+        return [Block(self._pool, self.region, start, end) for start, end in pieces]
+
+
+class Pool:
+    """Best fit with coalescing, and safe from threads.
+
+    Each change to a free list is one assignment, made before the memory has an owner or after it
+    has lost one. So an interrupt may leak a block, but never hands one out twice.
+    """
+
+    def __init__(self, workspace: "Workspace", max_idle_bytes: int) -> None:
+        self._workspace = workspace
+        self._max_idle_bytes = max_idle_bytes
+        self._lock = threading.Lock()
+        self._regions: list[Region] = []
+        self._returned: collections.deque[tuple[Region, int, int]] = collections.deque()
+
+    def take(self, least: int, most: int) -> Block:
+        """A block of `most` bytes if that much is free in one piece, and else the largest piece.
+
+        Only if that has fewer than `least` does the pool grow.
+        """
+        least = padded(max(least, 1))
+        most = padded(max(most, least))
+        with self._lock:
+            self._sort_returned()
+            block = self._take_free(least, most)
+        if block is None:
+            region = self._new_region(least)
+            block = self._cut(region, 0, most)
+            with self._lock:
+                self._regions.append(region)
+        return block
+
+    def locate(self, array: NDArray) -> dict[str, int] | None:
+        """Where the daemon can read the array as it is, if anywhere."""
+        block = owner_of(array, Block)
+        if block is None or block.region.handle.workspace is not self._workspace:
+            return None
+        offset = array.ctypes.data - block.region.address
+        if not (array.flags.c_contiguous and array.dtype.isnative) or offset % array.itemsize:
+            return None
+        return {"region": block.region.handle.value, "offset": offset, "size": array.nbytes}
+
+    def give_back(self, region: Region, start: int, end: int) -> None:
+        """Runs in a finalizer, so perhaps on a thread that holds the lock."""
+        if region in self._regions:
+            self._returned.append((region, start, end))
+            if not self._lock.locked():
+                with self._lock:
+                    self._sort_returned()
+
+    def forget(self, *, idle: bool) -> None:
+        """Stops reusing the idle regions, or the others. Each goes when its last block does."""
+        with self._lock:
+            self._sort_returned()
+            self._regions = [region for region in self._regions if region.idle != idle]
+
+    def abandon(self) -> None:
+        """Forgets every region. It takes no lock, which after a fork might never be free."""
+        self._regions = []
+        self._returned.clear()
+
+    def _take_free(self, least: int, most: int) -> Block | None:
+        pieces = [
+            (end - start, region, index)
+            for region in self._regions
+            if region.suits(most)
+            for index, (start, end) in enumerate(region.free)
+            if end - start >= least
+        ]
+        if not pieces:
+            return None
+        _, region, index = min(pieces, key=lambda piece: (piece[0] < most, abs(piece[0] - most)))
+        return self._cut(region, index, most)
+
+    def _cut(self, region: Region, index: int, most: int) -> Block:
+        start, end = region.free[index]
+        cut = min(start + most, end)
+        region.free[index : index + 1] = [(cut, end)] if cut < end else []
+        return Block(self, region, start, cut)
+
+    def _new_region(self, least: int) -> Region:
+        if least > physical_memory():
+            raise ResourceExhaustedError(
+                f"cannot get {least} bytes of shared memory on a machine with {physical_memory()}"
+            )
+        total = sum(region.size for region in self._regions)
+        size = max(least, _SMALLEST_REGION, min(total // 8, _LARGEST_SHARED_REGION))
+        size = (size // _SLACK + 2) * _SLACK
+        try:
+            return Region(self._workspace, size)
+        except ResourceExhaustedError:
+            if not any(region.idle for region in self._regions):
+                raise
+        self.forget(idle=True)  # They count against the daemon's limit.
+        self._workspace.flush()
+        return Region(self._workspace, size)
+
+    def _sort_returned(self) -> None:
+        emptied = False
+        while self._returned:
+            region, start, end = self._returned.popleft()
+            region.add_free(start, end)
+            emptied |= region.idle
+        if emptied:
+            self._trim()
+
+    def _trim(self) -> None:
+        """Keeps the idle regions that were used last, as far as they fit in the limit."""
+        room = self._max_idle_bytes
+        for region in sorted(self._regions, key=lambda region: -region.last_used):
+            if region.idle and region.size <= room:
+                room -= region.size
+            elif region.idle:
+                self._regions.remove(region)
