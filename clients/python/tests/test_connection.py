@@ -1,0 +1,150 @@
+"""Finding a daemon, losing it, and sharing it among threads and processes."""
+
+import os
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import warpmill as wm
+from checks import assert_same, eventually, run_python, start_python
+
+
+def endless_job():
+    """Takes minutes, in steps between which the daemon can stop it."""
+    x = wm.random(1 << 22, seed=1, dtype="uint64")
+    for _ in range(1000):
+        x = wm.sort(x * 0x9E3779B97F4A7C15)
+    return x
+
+
+def test_the_report_names_the_device(daemon, device):
+    assert wm.sum([1, 2]).item() == 3
+    assert wm.last_report().device == daemon.describe().devices[0].name
+    assert wm.last_report().device.startswith(device)
+
+
+def test_with_no_daemon_the_error_says_how_to_start_one(tmp_path):
+    with pytest.raises(ConnectionError, match=f"warpmilld --socket_dir={tmp_path}.*wm.local"):
+        wm.connect(tmp_path)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(wm.UnavailableError, match="no daemon answers"):
+            wm.connect(f"127.0.0.1:{deaf.getsockname()[1]}")
+
+
+def test_a_private_daemon_that_cannot_start_says_why(monkeypatch):
+    with pytest.raises(wm.UnavailableError, match="abacus"):
+        wm.local(devices="abacus")
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(wm.UnavailableError, match="not on PATH"):
+        wm.local()
+
+
+def test_a_program_connects_by_itself_and_loads_grpc_only_then():
+    program = "import sys; print('grpc' in sys.modules, wm.sort([2, 1]).tolist())"
+    assert run_python(program) == "False [1, 2]\n"
+
+
+def test_a_private_daemon_does_not_outlive_a_killed_owner():
+    with start_python(
+        "print(wm.local(devices='cpu').address, flush=True); import signal; signal.pause()"
+    ) as owner:
+        address = owner.stdout.readline().strip()
+        with wm.connect(address) as guest:
+            owner.kill()
+            eventually(lambda: "closed" in repr(guest))
+    eventually(lambda: not Path(address).exists())
+
+
+def test_resident_arrays_belong_to_their_connection():
+    outer = wm.arange(3).persist()
+    with wm.connect():
+        inner, shared = wm.arange(3).persist(), wm.asarray(np.ones(100_000))
+        assert wm.sum(outer).item() == 3
+        with pytest.raises(ValueError, match="2 different connections"):
+            (outer + inner).numpy()
+    with pytest.raises(wm.UnavailableError, match="closed"):
+        inner.numpy()
+    assert wm.sum(shared).item() == 100_000
+
+
+def test_losing_the_daemon_ends_the_jobs_in_flight():
+    with wm.local(devices="cpu") as doomed, ThreadPoolExecutor() as threads:
+        job = threads.submit(endless_job().numpy)
+        eventually(lambda: doomed.describe().jobs == 1)
+        os.kill(doomed._daemon.pid, signal.SIGKILL)
+        for attempt in (job.result, wm.sum([1]).item):
+            with pytest.raises(wm.UnavailableError, match="lost the daemon"):
+                attempt()
+
+
+def test_ctrl_c_and_timeouts_cancel_the_job_and_spare_the_next():
+    def interrupt():
+        eventually(lambda: alone.describe().jobs == 1)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    with wm.local(devices="cpu") as alone, ThreadPoolExecutor() as threads:
+        job = endless_job()
+        threads.submit(interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            job.numpy()
+        with pytest.raises(TimeoutError):
+            wm.persist(job, timeout=0.05)
+        after = wm.arange(1 << 22).numpy()
+        eventually(lambda: alone.describe().jobs == alone.describe().devices[0].used_bytes == 0)
+        assert np.array_equal(after, np.arange(1 << 22))
+
+
+def test_threads_share_a_connection():
+    def work(seed):
+        rng = np.random.default_rng(seed)
+        for _ in range(15):
+            x = rng.integers(0, 1000, rng.choice([10, 5000, 100_000]))
+            lazy = wm.asarray(x).persist() if seed % 2 else wm.asarray(x)
+            assert_same(wm.sort(lazy[lazy > 100]), np.sort(x[x > 100]))
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(work, range(8)))
+
+
+def test_a_forked_child_keeps_its_results_and_is_told_why_it_cannot_run_jobs():
+    output = run_python("""
+        import os, sys, warnings
+        warnings.simplefilter("ignore")
+        result, resident = wm.full(100_000, 1).numpy(), wm.arange(4).persist()
+        reader, writer = os.pipe()
+        if os.fork() == 0:
+            os.read(reader, 1)
+            for attempt in (resident.numpy, wm.sum([1]).item, wm.connect):
+                try:
+                    attempt()
+                except wm.UnavailableError as error:
+                    print("spawn" in str(error))
+            print(result.sum())
+            sys.exit()
+        del result
+        other = wm.full(100_000, 2).numpy()
+        os.write(writer, b".")
+        print(os.wait()[1], wm.sum(resident).item())
+    """)
+    assert output.split() == ["True", "True", "True", "100000", "0", "6"]
+
+
+def test_a_child_forked_after_the_connection_closed_makes_its_own():
+    output = run_python("""
+        import os, signal, warnings
+        warnings.simplefilter("ignore")
+        with wm.connect():
+            wm.sum(np.ones(1 << 21)).item()
+        if os.fork() == 0:
+            signal.alarm(60)
+            print(wm.sum(np.ones(1 << 21)).item())
+        else:
+            print(os.wait()[1])
+    """)
+    assert output.split() == ["2097152.0", "0"]
