@@ -29,6 +29,9 @@ dependencies:
   - cuda-cudart-dev
   - cuda-nvcc
   - cccl=3.2
+  # Python: clients/python/pyproject.toml names the packages, which pip installs
+  - python=3.12
+  - pip>=25.1
   # Lint
   - clangxx=22
   - clang-tools=22

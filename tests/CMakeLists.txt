@@ -42,3 +42,12 @@ add_subdirectory(unit)
 add_subdirectory(client)
 add_subdirectory(conformance)
 add_subdirectory(e2e)
+
+# A test for each of pytest's files. `./dev test` installs the package and puts its Python on PATH.
+set(python_tests ${PROJECT_SOURCE_DIR}/clients/python/tests)
+file(GLOB_RECURSE files RELATIVE ${python_tests} CONFIGURE_DEPENDS ${python_tests}/test_*.py)
+foreach(file IN LISTS files)
+  add_test(NAME python/${file} COMMAND ${CMAKE_COMMAND} -E env python -m pytest -q ${python_tests}/${file})
+  set_tests_properties(python/${file} PROPERTIES LABELS python
+                       ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()
