@@ -25,13 +25,14 @@
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "base/address.h"
+#include "base/memory_limit.h"
 #include "base/status.h"
-#include "server/backend/cpu/host_memory.h"
 #include "server/backend/cpu/open.h"
 #include "server/backend/cuda/open.h"
 #include "server/engine/engine.h"
 #include "server/rpc/server.h"
 #include "server/rpc/socket_directory.h"
+#include "server/rpc/watchdog.h"
 
 namespace {
 
@@ -55,6 +56,8 @@ ABSL_FLAG(std::optional<uint64_t>, shared_limit, std::nullopt,
           "Bytes of clients' shared memory to map and pin. By default, half of the host's memory.");
 ABSL_FLAG(absl::Duration, drain_timeout, absl::Seconds(20),
           "How long work in flight may go on after SIGTERM or SIGINT.");
+ABSL_FLAG(bool, temporary, false,
+          "For a program's own daemon: on SIGHUP, remove the socket directory and exit at once.");
 ABSL_FLAG(std::string, kernel_cache, DefaultKernelCache(),
           "The directory that keeps compiled kernels between runs. Empty keeps none.");
 ABSL_FLAG(bool, warm_up, true, "Compile the common kernels in the background at start.");
@@ -100,31 +103,33 @@ absl::StatusOr<std::unique_ptr<backend::Device>> OpenDevice(std::string_view nam
 }
 
 engine::Options EngineOptions() {
-  const uint64_t shared =
-      absl::GetFlag(FLAGS_shared_limit).value_or(backend::cpu::HostMemoryLimit() / 2);
+  const uint64_t shared = absl::GetFlag(FLAGS_shared_limit).value_or(HostMemoryLimit() / 2);
   return {.max_region_bytes = static_cast<int64_t>(std::min<uint64_t>(shared, INT64_MAX))};
 }
 
-// Threads inherit the signal mask, so this comes before any. Returns the signals that stop us.
-sigset_t PrepareProcess() {
+rpc::Watchdog::Options WatchdogOptions() {
+  constexpr absl::Duration kWindDown = absl::Seconds(10);  // For cancelled work, and the device.
+  return {
+      .patience = std::max(absl::GetFlag(FLAGS_drain_timeout), absl::ZeroDuration()) + kWindDown,
+      .temporary = absl::GetFlag(FLAGS_temporary)};
+}
+
+// Comes before any thread.
+void PrepareProcess() {
   umask(S_IRWXG | S_IRWXO);  // Sockets and cached kernels are for this user alone.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;  // The usual 1,024 are fewer than the clients allowed.
     setrlimit(RLIMIT_NOFILE, &files);
   }
   std::signal(SIGPIPE, SIG_IGN);
-  sigset_t stop;
-  sigemptyset(&stop);
-  sigaddset(&stop, SIGTERM);
-  sigaddset(&stop, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
-  return stop;
+  rpc::Watchdog::BlockSignals(WatchdogOptions());
 }
 
 absl::Status Serve() {
-  const sigset_t stop_signals = PrepareProcess();
+  PrepareProcess();
   ASSIGN_OR_RETURN(const auto directory,
                    rpc::SocketDirectory::Claim(absl::GetFlag(FLAGS_socket_dir)));
+  rpc::Watchdog watchdog(directory, WatchdogOptions());
 
   std::string devices = absl::GetFlag(FLAGS_devices);
   std::string_view remark;
@@ -138,12 +143,10 @@ absl::Status Serve() {
   ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(directory, engine));
   LOG(INFO) << "Serving " << directory.path().native() << " on " << device->name() << remark;
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
+  watchdog.AwaitStop();
   const int unfinished =
       server->Drain(absl::ToChronoNanoseconds(absl::GetFlag(FLAGS_drain_timeout)));
-  LOG(INFO) << "Stopping on " << (signal == SIGTERM ? "SIGTERM" : "SIGINT")
-            << (unfinished == 0 ? "" : absl::StrCat("; requests cut short: ", unfinished));
+  LOG_IF(WARNING, unfinished > 0) << "Out of time; requests cut short: " << unfinished;
   return absl::OkStatus();
 }
 

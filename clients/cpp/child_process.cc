@@ -31,8 +31,9 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string>& arguments, int output) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  signal(SIGHUP, SIG_DFL);  // Under nohup it is ignored.
   setsid();
-  const bool tied = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
+  const bool tied = prctl(PR_SET_PDEATHSIG, SIGHUP) == 0 && getppid() == parent;
   if (tied && dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0) {
     execv(pointers[0], pointers.data());
   }

@@ -15,7 +15,7 @@
 
 namespace warpmill::internal {
 
-// A process that outlives neither this object nor this process.
+// A process that does not outlive this object, and gets SIGHUP if this process dies first.
 class ChildProcess {
  public:
   struct Exit {

@@ -67,7 +67,7 @@ absl::StatusOr<Client> Client::Connect(const ClientOptions& options) {
   RETURN_IF_ERROR(CheckListening(directory));
   ASSIGN_OR_RETURN(auto workspace,
                    internal::Workspace::Open(directory, absl::Now() + options.connect_timeout));
-  const size_t max_idle_bytes = options.max_idle_bytes.value_or(internal::PhysicalMemory() / 8);
+  const size_t max_idle_bytes = options.max_idle_bytes.value_or(internal::UsableMemory() / 16);
   return Client(std::make_shared<internal::Connection>(std::move(workspace), max_idle_bytes), {});
 }
 

@@ -12,6 +12,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "base/memory_limit.h"
 
 namespace warpmill::internal {
 namespace {
@@ -33,8 +34,8 @@ void InParallel(size_t size, absl::FunctionRef<void(size_t offset, size_t size)>
 
 }  // namespace
 
-size_t PhysicalMemory() {
-  static const size_t size = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+size_t UsableMemory() {
+  static const size_t size = HostMemoryLimit();
   return size;
 }
 

@@ -11,8 +11,8 @@
 
 namespace warpmill::internal {
 
-// In bytes.
-size_t PhysicalMemory();
+// HostMemoryLimit(), read once.
+size_t UsableMemory();
 
 // Unmaps with the last reference.
 using Mapping = std::shared_ptr<std::byte>;

@@ -1,8 +1,8 @@
 #include "warpmill/local_daemon.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,7 +29,6 @@ namespace fs = std::filesystem;
 using internal::ChildProcess;
 
 constexpr std::string_view kProgram = "warpmilld";
-constexpr std::string_view kLogName = "/warpmilld.log";
 
 absl::StatusOr<std::string> FindProgram(const std::string& given) {
   if (!given.empty()) {
@@ -80,6 +79,7 @@ struct LocalDaemon::Parts {
   }
 
   std::string directory;
+  Descriptor log;  // Has no name, so that the daemon can remove the directory if this process dies.
   std::unique_ptr<ChildProcess> process;
 };
 
@@ -89,12 +89,11 @@ absl::StatusOr<LocalDaemon> LocalDaemon::Start(const LocalDaemonOptions& options
   Parts& parts = *daemon.parts_;
   ASSIGN_OR_RETURN(parts.directory, MakeDirectory());
 
-  const std::string log_path = absl::StrCat(parts.directory, kLogName);
-  const Descriptor log(open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  if (!log.valid()) return absl::ErrnoToStatus(errno, absl::StrCat("cannot create ", log_path));
-  std::vector<std::string> arguments = {program, "--socket_dir=" + parts.directory};
+  parts.log = Descriptor(memfd_create("warpmilld.log", MFD_CLOEXEC));
+  if (!parts.log.valid()) return absl::ErrnoToStatus(errno, "cannot create the daemon's log");
+  std::vector<std::string> arguments = {program, "--socket_dir=" + parts.directory, "--temporary"};
   arguments.insert(arguments.end(), options.flags.begin(), options.flags.end());
-  const int output = options.show_log ? STDERR_FILENO : log.get();
+  const int output = options.show_log ? STDERR_FILENO : parts.log.get();
   ASSIGN_OR_RETURN(parts.process, ChildProcess::Start(std::move(arguments), output));
 
   const absl::Time deadline = absl::Now() + options.start_timeout;
@@ -122,7 +121,7 @@ const std::string& LocalDaemon::address() const { return parts_->directory; }
 pid_t LocalDaemon::pid() const { return parts_->process->pid(); }
 
 std::string LocalDaemon::Log() const {
-  std::ifstream file(absl::StrCat(address(), kLogName));
+  std::ifstream file(absl::StrCat("/proc/self/fd/", parts_->log.get()));
   return {std::istreambuf_iterator<char>(file), {}};
 }
 

@@ -1,6 +1,7 @@
 #include "clients/cpp/pool.h"
 
 #include <algorithm>
+#include <chrono>
 #include <iterator>
 #include <tuple>
 #include <vector>
@@ -17,6 +18,8 @@ constexpr size_t kSmallestRegion = 4 << 20;
 constexpr size_t kLargestSharedRegion = 64 << 20;
 // Leaves room for a few scalars beside a large result, and makes whole pages.
 constexpr size_t kSlack = 64 << 10;
+// The idle regions go when no region has become idle for this long.
+constexpr std::chrono::seconds kExpiry(30);
 
 }  // namespace
 
@@ -31,13 +34,18 @@ Block Block::TakeFront(size_t size) {
   return {pool_, front};
 }
 
+Pool::Pool(std::weak_ptr<Workspace> workspace, size_t max_idle_bytes)
+    : workspace_(std::move(workspace)),
+      max_idle_bytes_(max_idle_bytes),
+      expiry_(kExpiry, [this] { Trim(0); }) {}
+
 absl::StatusOr<Block> Pool::Take(size_t least, size_t most, absl::Time deadline) {
-  if (least > PhysicalMemory()) {
+  if (least > UsableMemory()) {
     return absl::ResourceExhaustedError(absl::StrCat(
-        "cannot get ", least, " bytes of shared memory on a machine with ", PhysicalMemory()));
+        "cannot get ", least, " bytes of shared memory; this process may use ", UsableMemory()));
   }
   least = Block::Padded(std::max<size_t>(least, 1));
-  most = Block::Padded(std::clamp(most, least, std::max(least, PhysicalMemory())));
+  most = Block::Padded(std::clamp(most, least, std::max(least, UsableMemory())));
   if (auto block = TakeFree(least, most)) return *std::move(block);
   if (least > kSmallestRegion / 2) return Grow(least, most, deadline);
 
@@ -48,10 +56,9 @@ absl::StatusOr<Block> Pool::Take(size_t least, size_t most, absl::Time deadline)
 
 std::optional<Block> Pool::TakeFree(size_t least, size_t most) {
   Lock lock(mutex_);
-  if (free_by_size_.empty() || free_by_size_.rbegin()->first < least) return std::nullopt;
-  most = std::min(most, free_by_size_.rbegin()->first);
-  std::byte* const start = free_by_size_.lower_bound({most, nullptr})->second;
-  if (const size_t size = RemoveFree(start); size > most) AddFree(start + most, size - most);
+  if (free_.longest() < least) return std::nullopt;
+  most = std::min(most, free_.longest());
+  auto* const start = reinterpret_cast<std::byte*>(free_.Take(most)->begin);
   Region& region = RegionOf(start);
   if (std::exchange(region.idle_since, 0) != 0) idle_bytes_ -= region.size;
   return Block(shared_from_this(), {start, most});
@@ -64,37 +71,38 @@ absl::StatusOr<Block> Pool::Grow(size_t least, size_t most, absl::Time deadline)
     size = std::max(size, std::clamp(total_bytes_ / 8, kSmallestRegion, kLargestSharedRegion));
   }
   size = (size / kSlack + 2) * kSlack;
+  absl::StatusOr<Block> block = AddRegion(size, most, deadline);
+  if (!absl::IsResourceExhausted(block.status())) return block;
+  // The idle regions are too small for this, but may be what stands in its way.
+  Trim(0);
+  RETURN_IF_ERROR(workspace_.lock()->AwaitReleases(deadline));
+  return AddRegion(size, most, deadline);
+}
+
+absl::StatusOr<Block> Pool::AddRegion(size_t size, size_t most, absl::Time deadline) {
   ASSIGN_OR_RETURN(SharedMemory memory, NewSharedMemory(size));
   ASSIGN_OR_RETURN(const uint64_t handle, workspace_.lock()->Attach(memory.memfd.get(), deadline));
-
   std::byte* const start = memory.mapping.get();
+  Region region{std::move(memory.mapping), size, Handle(workspace_, handle)};
+  const Range usable = region.usable();
+
   Lock lock(mutex_);
-  regions_.emplace(start, Region{std::move(memory.mapping), size, Handle(workspace_, handle)});
+  regions_.emplace(start, std::move(region));
   total_bytes_ += size;
-  if (size > most) AddFree(start + most, size - most);
-  return Block(shared_from_this(), {start, std::min(size, most)});
+  if (usable.size > most) free_.Add(Range{usable.begin + most, usable.size - most});
+  return Block(shared_from_this(), {start, std::min(usable.size, most)});
 }
 
 void Pool::GiveBack(std::span<std::byte> bytes) {
   {
     Lock lock(mutex_);
+    free_.Add(Range{reinterpret_cast<uintptr_t>(bytes.data()), bytes.size()});
     Region& region = RegionOf(bytes.data());
-    std::byte* start = bytes.data();
-    std::byte* end = start + bytes.size();
-    // Regions may lie side by side, and a stretch must not span two.
-    if (end != region.mapping.get() + region.size && free_by_start_.contains(end)) {
-      end += RemoveFree(end);
-    }
-    const auto next = free_by_start_.lower_bound(start);
-    if (start != region.mapping.get() && next != free_by_start_.begin()) {
-      const auto [before, size] = *std::prev(next);
-      if (before + size == start) start -= RemoveFree(before);
-    }
-    AddFree(start, end - start);
-    if (start + region.size != end) return;
+    if (!free_.Contains(region.usable())) return;
     region.idle_since = ++clock_;
     idle_bytes_ += region.size;
   }
+  expiry_.Touch();
   Trim();
 }
 
@@ -107,18 +115,18 @@ void Pool::StopKeeping() {
 }
 
 // Drops the regions that have been idle longest, but first any that is over the limit by itself.
-void Pool::Trim() {
+void Pool::Trim(size_t limit) {
   std::vector<Regions::node_type> dropped;  // Unmapped and released after the lock is.
   Lock lock(mutex_);
-  while (idle_bytes_ > max_idle_bytes_) {
-    const auto first =
-        std::ranges::min_element(regions_, {}, [limit = max_idle_bytes_](const auto& entry) {
-          const Region& region = entry.second;
-          return std::tuple(region.idle_since == 0, region.size <= limit, region.idle_since);
-        });
-    const size_t size = RemoveFree(first->second.mapping.get());
-    idle_bytes_ -= size;
-    total_bytes_ -= size;
+  limit = std::min(limit, max_idle_bytes_);
+  while (idle_bytes_ > limit) {
+    const auto first = std::ranges::min_element(regions_, {}, [limit](const auto& entry) {
+      const Region& region = entry.second;
+      return std::tuple(region.idle_since == 0, region.size <= limit, region.idle_since);
+    });
+    free_.Remove(first->second.usable());
+    idle_bytes_ -= first->second.size;
+    total_bytes_ -= first->second.size;
     dropped.push_back(regions_.extract(first));
   }
 }
@@ -136,17 +144,6 @@ std::optional<v1::Extent> Pool::Locate(std::span<const std::byte> bytes) const {
   extent.set_offset(offset);
   extent.set_size(bytes.size());
   return extent;
-}
-
-void Pool::AddFree(std::byte* start, size_t size) {
-  free_by_start_.emplace(start, size);
-  free_by_size_.emplace(size, start);
-}
-
-size_t Pool::RemoveFree(std::byte* start) {
-  const size_t size = free_by_start_.extract(start).mapped();
-  free_by_size_.erase({size, start});
-  return size;
 }
 
 Pool::Region& Pool::RegionOf(const std::byte* address) {

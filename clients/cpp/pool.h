@@ -6,12 +6,13 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "base/free_list.h"
+#include "base/idle_timer.h"
 #include "base/mutex.h"
 #include "clients/cpp/host_memory.h"
 #include "clients/cpp/workspace.h"
@@ -46,11 +47,11 @@ class Block {
   std::span<std::byte> bytes_;
 };
 
-// Best fit with coalescing. Thread-safe; lives in a shared_ptr, which its blocks hold too.
+// All clients draw on one limit in the daemon, so idle regions are bounded, expire, and make way
+// for a new one. Thread-safe; lives in a shared_ptr, which its blocks hold too.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
-  Pool(std::weak_ptr<Workspace> workspace, size_t max_idle_bytes)
-      : workspace_(std::move(workspace)), max_idle_bytes_(max_idle_bytes) {}
+  Pool(std::weak_ptr<Workspace> workspace, size_t max_idle_bytes);
 
   // A block of `most` bytes if that much is free in one piece, and otherwise the largest piece.
   // Only if that has fewer than `least` does the pool grow. The workspace must still exist.
@@ -70,17 +71,23 @@ class Pool : public std::enable_shared_from_this<Pool> {
     size_t size;
     Handle handle;
     uint64_t idle_since = 0;  // A value of `clock_`, or 0 while a block lies in it.
+
+    // The addresses that blocks may have. Regions can lie side by side, so the end is left out, to
+    // keep a free stretch from spanning two.
+    Range usable() const {
+      return {reinterpret_cast<uintptr_t>(mapping.get()), size - Block::kAlignment};
+    }
   };
   using Regions = std::map<const std::byte*, Region>;  // By start.
 
   std::optional<Block> TakeFree(size_t least, size_t most) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::StatusOr<Block> Grow(size_t least, size_t most, absl::Time deadline);
+  // Gives the first `most` bytes of a new region, or all that it has.
+  absl::StatusOr<Block> AddRegion(size_t size, size_t most, absl::Time deadline);
   void GiveBack(std::span<std::byte> bytes) ABSL_LOCKS_EXCLUDED(mutex_);
-  void Trim() ABSL_LOCKS_EXCLUDED(mutex_);
+  // Leaves no more idle than `limit`, or than `max_idle_bytes_`.
+  void Trim(size_t limit = SIZE_MAX) ABSL_LOCKS_EXCLUDED(mutex_);
 
-  void AddFree(std::byte* start, size_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Gives the size of the stretch that started there.
-  size_t RemoveFree(std::byte* start) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Region& RegionOf(const std::byte* address) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::weak_ptr<Workspace> workspace_;
@@ -88,13 +95,12 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   mutable Mutex mutex_ ABSL_ACQUIRED_AFTER(small_growth_);
   Regions regions_ ABSL_GUARDED_BY(mutex_);
-  // The same stretches in two orders. No two in one region touch.
-  std::map<std::byte*, size_t> free_by_start_ ABSL_GUARDED_BY(mutex_);
-  std::set<std::pair<size_t, std::byte*>> free_by_size_ ABSL_GUARDED_BY(mutex_);
+  FreeList free_ ABSL_GUARDED_BY(mutex_);  // Of addresses.
   size_t total_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   size_t idle_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   size_t max_idle_bytes_ ABSL_GUARDED_BY(mutex_);
   uint64_t clock_ ABSL_GUARDED_BY(mutex_) = 0;
+  IdleTimer expiry_;
 };
 
 }  // namespace warpmill::internal

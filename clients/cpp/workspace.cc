@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <deque>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "base/address.h"
 #include "base/mutex.h"
 #include "base/status.h"
+#include "base/wire.h"
 #include "clients/cpp/sockets.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
@@ -20,10 +22,6 @@
 
 namespace warpmill::internal {
 namespace {
-
-// A larger message would end the stream, and with it the workspace.
-constexpr size_t kMaxMessageBytes = 4 << 20;
-constexpr size_t kChunkBytes = 1 << 20;
 
 absl::Status ToStatus(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
@@ -87,7 +85,15 @@ class Stream final : grpc::ClientBidiReactor<v1::WorkspaceRequest, v1::Workspace
     v1::WorkspaceRequest request;
     request.mutable_release()->add_handles(handle);
     Lock lock(mutex_);
-    Send(std::move(request));
+    if (writable_) releasing_.insert(Send(std::move(request)));
+  }
+
+  absl::Status AwaitReleases(absl::Time deadline) {
+    Lock lock(mutex_);
+    for (const uint64_t last = last_tag_; !releasing_.empty() && *releasing_.begin() <= last;) {
+      RETURN_IF_ERROR(Wait(finished_, deadline));
+    }
+    return absl::OkStatus();
   }
 
  private:
@@ -111,16 +117,25 @@ class Stream final : grpc::ClientBidiReactor<v1::WorkspaceRequest, v1::Workspace
     return last_tag_;
   }
 
+  // Waits once on `changed`, unless the stream has ended or the deadline passed.
+  absl::Status Wait(std::condition_variable_any& changed, absl::Time deadline)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    RETURN_IF_ERROR(status_);
+    const absl::Duration left = deadline - absl::Now();
+    if (left <= absl::ZeroDuration()) {
+      return absl::DeadlineExceededError("the deadline passed before the daemon answered");
+    }
+    changed.wait_for(mutex_, absl::ToChronoNanoseconds(std::min(left, absl::Hours(1))));
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<v1::WorkspaceReply> Await(Pending& pending, absl::Time deadline) {
     Lock lock(mutex_);
     while (!pending.reply) {
-      RETURN_IF_ERROR(status_);
-      const absl::Duration left = deadline - absl::Now();
-      if (left <= absl::ZeroDuration()) {
+      if (absl::Status status = Wait(pending.changed, deadline); !status.ok()) {
         pending.abandoned = true;
-        return absl::DeadlineExceededError("the deadline passed before the daemon answered");
+        return status;
       }
-      pending.changed.wait_for(mutex_, absl::ToChronoNanoseconds(std::min(left, absl::Hours(1))));
     }
     if (pending.reply->has_error()) return internal::ToStatus(pending.reply->error());
     return *std::move(pending.reply);
@@ -130,6 +145,7 @@ class Stream final : grpc::ClientBidiReactor<v1::WorkspaceRequest, v1::Workspace
     std::shared_ptr<Pending> pending;
     {
       Lock lock(mutex_);
+      if (releasing_.erase(reply.tag()) != 0) finished_.notify_all();
       auto entry = pending_.extract(reply.tag());
       if (!entry) return;
       pending = std::move(entry.mapped());
@@ -190,7 +206,8 @@ class Stream final : grpc::ClientBidiReactor<v1::WorkspaceRequest, v1::Workspace
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
   bool writable_ ABSL_GUARDED_BY(mutex_) = true;
   bool done_ ABSL_GUARDED_BY(mutex_) = false;
-  std::condition_variable_any finished_;
+  std::set<uint64_t> releasing_ ABSL_GUARDED_BY(mutex_);  // The tags of unanswered releases.
+  std::condition_variable_any finished_;                  // The stream has, or a release.
   uint64_t last_tag_ ABSL_GUARDED_BY(mutex_) = kUnasked;
   std::deque<v1::WorkspaceRequest> outgoing_
       ABSL_GUARDED_BY(mutex_);  // The first is being written.
@@ -210,6 +227,9 @@ class GrpcWorkspace final : public Workspace {
   void Close() override { stream_.Close(); }
   absl::Status status() const override { return stream_.status(); }
   void Release(uint64_t handle) override { stream_.Release(handle); }
+  absl::Status AwaitReleases(absl::Time deadline) override {
+    return stream_.AwaitReleases(deadline);
+  }
 
   absl::StatusOr<v1::WorkspaceReply> Call(v1::WorkspaceRequest request, absl::Time deadline,
                                           Lateness lateness) override {
@@ -219,6 +239,7 @@ class GrpcWorkspace final : public Workspace {
         return absl::DeadlineExceededError("the deadline passed before the request was sent");
       }
     }
+    // Too large a message would end the stream, and with it the workspace.
     constexpr size_t kTagBytes = 11;
     if (const size_t size = request.ByteSizeLong() + kTagBytes; size > kMaxMessageBytes) {
       return absl::ResourceExhaustedError(

@@ -41,6 +41,8 @@ class Workspace {
                                                   Lateness lateness) = 0;
   // Does not wait.
   virtual void Release(uint64_t handle) = 0;
+  // Returns once the daemon has confirmed every Release() so far.
+  virtual absl::Status AwaitReleases(absl::Time deadline) = 0;
 
   // Gives the handle of a sealed memfd's region.
   virtual absl::StatusOr<uint64_t> Attach(int memfd, absl::Time deadline) = 0;

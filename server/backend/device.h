@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "server/memory/allocator.h"
@@ -26,6 +27,14 @@ class Queue : public memory::Stream {
 
   // `operands` need not outlive the call.
   virtual absl::Status Launch(const plan::Operation& operation, const plan::Operands& operands) = 0;
+
+  // As Launch(). A queue that runs the work within the call may also ask `check` now and then, on
+  // any one thread at a time, and give up with its error. The outputs are then unfit to be read.
+  virtual absl::Status LaunchInterruptibly(const plan::Operation& operation,
+                                           const plan::Operands& operands,
+                                           absl::FunctionRef<absl::Status()> /*check*/) {
+    return Launch(operation, operands);
+  }
 };
 
 // Thread-safe. It outlives its queues, its pins and its memory.

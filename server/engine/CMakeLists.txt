@@ -7,7 +7,6 @@ add_library(
   buffers.cc
   engine.cc
   holdings.cc
-  idle_timer.cc
   interrupt.cc
   job.cc
   memory_budget.cc

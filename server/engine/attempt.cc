@@ -104,7 +104,8 @@ absl::Status Attempt::StartOperation(const plan::Launch& launch) {
       .scratch = buffers_.scratch(),
   };
   ++costs_.launches;
-  return queue().Launch(*launch.operation, operands);
+  return queue().LaunchInterruptibly(*launch.operation, operands,
+                                     [this] { return interrupt_.Check(); });
 }
 
 // Only now, with every input read and no fault found, may results be copied over inputs.

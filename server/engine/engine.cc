@@ -1,5 +1,6 @@
 #include "server/engine/engine.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -87,7 +88,11 @@ absl::StatusOr<std::unique_ptr<Job>> Engine::Accept(const v1::RunRequest& reques
                                                     std::shared_ptr<Workspace> workspace,
                                                     Caller caller) {
   ASSIGN_OR_RETURN(Quota::Ticket ticket, job_quota_.Take());
-  return Job::Accept(station_, std::move(ticket), request, std::move(workspace), std::move(caller));
+  ASSIGN_OR_RETURN(Roster::Entry entry, workspace != nullptr
+                                            ? workspace->roster().Enter(request.job())
+                                            : loose_jobs_.Enter());
+  return Job::Accept(station_, std::move(ticket), std::move(entry), request, std::move(workspace),
+                     std::move(caller));
 }
 
 absl::StatusOr<uint64_t> Engine::Attach(Workspace& workspace, int descriptor) {
@@ -134,6 +139,18 @@ absl::StatusOr<uint64_t> Engine::Measure(Workspace& workspace, uint64_t resident
                                          std::optional<uint64_t> size) {
   ASSIGN_OR_RETURN(const auto array, FindRange(workspace, resident, offset, size.value_or(0)));
   return size.value_or(array->bytes().size() - offset);
+}
+
+bool Engine::HasStrays() {
+  Lock lock(mutex_);
+  return std::ranges::any_of(workspaces_,
+                             [](const auto& entry) { return entry.second->HasStrays(); });
+}
+
+void Engine::CancelAll() {
+  loose_jobs_.Close();
+  Lock lock(mutex_);
+  for (const auto& [name, workspace] : workspaces_) workspace->roster().Close();
 }
 
 Engine::Usage Engine::usage() const {

@@ -18,6 +18,7 @@
 #include "server/backend/device.h"
 #include "server/engine/interrupt.h"
 #include "server/engine/job.h"
+#include "server/engine/roster.h"
 #include "server/engine/secrets.h"
 #include "server/engine/station.h"
 #include "server/engine/workspace.h"
@@ -98,6 +99,11 @@ class Engine {
   static absl::StatusOr<uint64_t> Measure(Workspace& workspace, uint64_t resident, uint64_t offset,
                                           std::optional<uint64_t> size);
 
+  // As Workspace::HasStrays(), for any of them.
+  bool HasStrays();
+  // Cancels the work of every open workspace, and every job that has none, now and to come.
+  void CancelAll();
+
   Usage usage() const;
 
  private:
@@ -106,6 +112,7 @@ class Engine {
   memory::Regions regions_;
   Quota job_quota_;
   Quota workspace_quota_;
+  Roster loose_jobs_;  // Those with no workspace.
 
   Mutex mutex_;
   Secrets secrets_ ABSL_GUARDED_BY(mutex_);

@@ -25,14 +25,9 @@ absl::Status TooLargeForInline(int output, int64_t length, plan::Type type) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Job>> Job::Accept(Station& station, Quota::Ticket ticket,
-                                                 const v1::RunRequest& request,
+                                                 Roster::Entry entry, const v1::RunRequest& request,
                                                  std::shared_ptr<Workspace> workspace,
                                                  Caller caller) {
-  std::optional<Roster::Entry> entry;
-  if (workspace != nullptr) {
-    ASSIGN_OR_RETURN(Roster::Entry entered, workspace->roster().Enter(request.job()));
-    entry.emplace(std::move(entered));
-  }
   std::unique_ptr<Job> job(new Job(station, std::move(ticket), request, std::move(workspace),
                                    std::move(entry), std::move(caller)));
   RETURN_IF_ERROR(job->Plan());
@@ -40,13 +35,13 @@ absl::StatusOr<std::unique_ptr<Job>> Job::Accept(Station& station, Quota::Ticket
 }
 
 Job::Job(Station& station, Quota::Ticket ticket, const v1::RunRequest& request,
-         std::shared_ptr<Workspace> workspace, std::optional<Roster::Entry> entry, Caller caller)
+         std::shared_ptr<Workspace> workspace, Roster::Entry entry, Caller caller)
     : station_(station),
       request_(request),
       workspace_(std::move(workspace)),
       entry_(std::move(entry)),
       ticket_(std::move(ticket)),
-      interrupt_(std::move(caller), entry_ ? entry_->stop() : std::stop_token()),
+      interrupt_(std::move(caller), entry_.stop()),
       holdings_(workspace_.get()) {}
 
 absl::Status Job::Plan() {
@@ -101,8 +96,11 @@ absl::StatusOr<v1::RunReply> Job::Reply(std::vector<Attempt::Delivery> deliverie
   }
   if (!kept.empty()) {
     ASSIGN_OR_RETURN(const std::vector<uint64_t> handles, workspace_->Add(std::move(kept)));
-    for (auto handle = handles.begin(); v1::Array& array : *reply.mutable_outputs()) {
-      if (array.has_resident()) array.set_resident(*handle++);
+    auto handle = handles.begin();
+    for (int i = 0; i < reply.outputs_size(); ++i) {
+      if (!reply.outputs(i).has_resident()) continue;
+      if (program_->results()[i].place != Place::kResident) workspace_->MarkStray(*handle);
+      reply.mutable_outputs(i)->set_resident(*handle++);
     }
   }
   FillReport(*reply.mutable_report());

@@ -22,8 +22,9 @@ namespace warpmill::engine {
 // A request, from its plan to its reply. The job has ended, and holds nothing, once this goes.
 class Job {
  public:
-  // As Engine::Accept().
+  // As Engine::Accept(), which has counted the job and entered it in a roster.
   static absl::StatusOr<std::unique_ptr<Job>> Accept(Station& station, Quota::Ticket ticket,
+                                                     Roster::Entry entry,
                                                      const v1::RunRequest& request,
                                                      std::shared_ptr<Workspace> workspace,
                                                      Caller caller);
@@ -33,7 +34,7 @@ class Job {
 
  private:
   Job(Station& station, Quota::Ticket ticket, const v1::RunRequest& request,
-      std::shared_ptr<Workspace> workspace, std::optional<Roster::Entry> entry, Caller caller);
+      std::shared_ptr<Workspace> workspace, Roster::Entry entry, Caller caller);
 
   absl::Status Plan();
   absl::StatusOr<v1::RunReply> Reply(std::vector<Attempt::Delivery> deliveries);
@@ -43,7 +44,7 @@ class Job {
   Station& station_;
   const v1::RunRequest& request_;
   const std::shared_ptr<Workspace> workspace_;
-  const std::optional<Roster::Entry> entry_;  // Goes after all that follows: Cancel waits for it.
+  const Roster::Entry entry_;  // Goes after all that follows: Cancel waits for it.
   const Quota::Ticket ticket_;
   const Interrupt interrupt_;
   Costs costs_;

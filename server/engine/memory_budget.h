@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/idle_timer.h"
 #include "base/mutex.h"
-#include "server/engine/idle_timer.h"
 #include "server/engine/interrupt.h"
 #include "server/engine/waiting_line.h"
 #include "server/memory/allocator.h"

@@ -20,10 +20,24 @@ absl::StatusOr<std::vector<uint64_t>> Workspace::Add(std::vector<Object> objects
   return handles;
 }
 
-void Workspace::Release(uint64_t handle) {
-  Table::node_type released;  // Outlives the lock, because unpinning can wait for the device.
+std::shared_ptr<memory::Region> Workspace::Release(uint64_t handle) {
+  Table::node_type released;  // Outlives the lock.
   Lock lock(mutex_);
+  strays_.erase(handle);
   released = objects_.extract(handle);
+  if (released.empty()) return nullptr;
+  auto* region = std::get_if<std::shared_ptr<memory::Region>>(&released.mapped());
+  return region != nullptr ? std::move(*region) : nullptr;
+}
+
+void Workspace::MarkStray(uint64_t handle) {
+  Lock lock(mutex_);
+  if (objects_.contains(handle)) strays_.insert(handle);
+}
+
+bool Workspace::HasStrays() {
+  Lock lock(mutex_);
+  return !strays_.empty();
 }
 
 template <class T>
@@ -46,9 +60,10 @@ absl::StatusOr<std::shared_ptr<Resident>> Workspace::FindResident(uint64_t handl
 
 void Workspace::Close() {
   roster_.Close();
-  Table released;  // Outlives the lock, as in Release().
+  Table released;  // Outlives the lock, because unpinning can wait for the device.
   Lock lock(mutex_);
   closed_ = true;
+  strays_.clear();
   released.swap(objects_);
 }
 

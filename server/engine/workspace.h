@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
 #include "base/quota.h"
@@ -34,8 +35,14 @@ class Workspace : public std::enable_shared_from_this<Workspace> {
 
   // Gives handles to all of the objects, or to none.
   absl::StatusOr<std::vector<uint64_t>> Add(std::vector<Object> objects);
-  // Ignores a handle that it does not know.
-  void Release(uint64_t handle);
+  // Ignores a handle that it does not know. A region is handed back, for the caller to drop where
+  // it can afford to: unpinning may wait for the device.
+  std::shared_ptr<memory::Region> Release(uint64_t handle);
+
+  // A stray is a result that stayed resident for want of room. Until it is released, its client is
+  // taken to be on the way to fetch it.
+  void MarkStray(uint64_t handle);
+  bool HasStrays();
 
   // An error's message lacks the name of the field.
   absl::StatusOr<std::shared_ptr<memory::Region>> FindRegion(uint64_t handle);
@@ -59,6 +66,7 @@ class Workspace : public std::enable_shared_from_this<Workspace> {
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
   Secrets secrets_ ABSL_GUARDED_BY(mutex_);
   Table objects_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<uint64_t> strays_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace warpmill::engine

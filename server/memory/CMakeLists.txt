@@ -1,2 +1,2 @@
-add_library(warpmill_memory STATIC address_space.cc allocator.cc free_list.cc page_table.cc)
+add_library(warpmill_memory STATIC address_space.cc allocator.cc page_table.cc)
 target_link_libraries(warpmill_memory PUBLIC warpmill_base)

@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-#include "server/memory/free_list.h"
+#include "base/free_list.h"
 
 namespace warpmill::memory {
 

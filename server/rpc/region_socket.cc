@@ -54,7 +54,7 @@ absl::StatusOr<v1::AttachRequest> Parse(const Packet& packet) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RegionSocket>> RegionSocket::Listen(
-    const std::filesystem::path& path, engine::Engine& engine) {
+    const std::filesystem::path& path, engine::Engine& engine, Traffic& traffic) {
   sockaddr_un address = {.sun_family = AF_UNIX};
   CHECK_LT(path.native().size(), sizeof(address.sun_path));
   path.native().copy(address.sun_path, sizeof(address.sun_path));
@@ -67,11 +67,13 @@ absl::StatusOr<std::unique_ptr<RegionSocket>> RegionSocket::Listen(
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot listen on ", path.native()));
   }
   return std::unique_ptr<RegionSocket>(
-      new RegionSocket(engine, std::move(listener), std::move(wake)));
+      new RegionSocket(engine, traffic, std::move(listener), std::move(wake)));
 }
 
-RegionSocket::RegionSocket(engine::Engine& engine, Descriptor listener, Descriptor wake)
+RegionSocket::RegionSocket(engine::Engine& engine, Traffic& traffic, Descriptor listener,
+                           Descriptor wake)
     : engine_(engine),
+      traffic_(traffic),
       listener_(std::move(listener)),
       wake_(std::move(wake)),
       thread_([this](const std::stop_token& stop) { Serve(stop); }) {}
@@ -124,6 +126,7 @@ bool RegionSocket::Answer(int connection) {
 absl::StatusOr<RegionSocket::Attached> RegionSocket::Attach(int connection, const Packet& packet) {
   RETURN_IF_ERROR(CheckPeer(connection));
   ASSIGN_OR_RETURN(const v1::AttachRequest request, Parse(packet));
+  ASSIGN_OR_RETURN(const Traffic::Pass pass, traffic_.Enter(request.workspace()));
   ASSIGN_OR_RETURN(const auto workspace, engine_.FindWorkspace(request.workspace()));
   ASSIGN_OR_RETURN(const uint64_t handle, engine_.Attach(*workspace, packet.descriptors[0].get()));
   return Attached{workspace, handle};

@@ -12,6 +12,7 @@
 #include "base/descriptor.h"
 #include "server/engine/engine.h"
 #include "server/rpc/packet.h"
+#include "server/rpc/traffic.h"
 
 namespace warpmill::rpc {
 
@@ -22,7 +23,8 @@ class RegionSocket {
   static constexpr size_t kMaxConnections = 2048;
 
   static absl::StatusOr<std::unique_ptr<RegionSocket>> Listen(const std::filesystem::path& path,
-                                                              engine::Engine& engine);
+                                                              engine::Engine& engine,
+                                                              Traffic& traffic);
 
  private:
   struct Attached {
@@ -30,7 +32,7 @@ class RegionSocket {
     uint64_t handle;
   };
 
-  RegionSocket(engine::Engine& engine, Descriptor listener, Descriptor wake);
+  RegionSocket(engine::Engine& engine, Traffic& traffic, Descriptor listener, Descriptor wake);
 
   void Serve(const std::stop_token& stop);
   // False if the process is out of descriptors or memory.
@@ -40,6 +42,7 @@ class RegionSocket {
   absl::StatusOr<Attached> Attach(int connection, const Packet& packet);
 
   engine::Engine& engine_;
+  Traffic& traffic_;
   const Descriptor listener_;
   const Descriptor wake_;
   std::vector<Descriptor> connections_;  // The most recently heard from is last.

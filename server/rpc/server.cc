@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/address.h"
 #include "base/status.h"
+#include "base/wire.h"
 #include "server/rpc/caller.h"
 #include "server/rpc/region_socket.h"
 #include "server/rpc/service.h"
@@ -20,7 +21,6 @@
 namespace warpmill::rpc {
 namespace {
 
-constexpr int kMaxMessageBytes = 4 << 20;
 constexpr int kMaxCallThreads = 4096;
 // With gRPC's two, a few busy clients have it start and end a thread for most calls.
 constexpr int kMaxIdleCallThreads = 16;
@@ -30,7 +30,7 @@ constexpr std::chrono::milliseconds kFlushTime(250);
 }  // namespace
 
 struct Server::Parts {
-  explicit Parts(engine::Engine& engine) : service(engine, traffic) {}
+  explicit Parts(engine::Engine& engine) : traffic(engine), service(engine, traffic) {}
 
   Traffic traffic;
   Service service;
@@ -41,7 +41,8 @@ struct Server::Parts {
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const SocketDirectory& directory,
                                                       engine::Engine& engine) {
   auto parts = std::make_unique<Parts>(engine);
-  ASSIGN_OR_RETURN(parts->regions, RegionSocket::Listen(directory.path() / kRegionsSocket, engine));
+  ASSIGN_OR_RETURN(parts->regions,
+                   RegionSocket::Listen(directory.path() / kRegionsSocket, engine, parts->traffic));
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -67,7 +68,7 @@ Server::~Server() { parts_->grpc->Shutdown(std::chrono::system_clock::now() + kF
 int Server::Drain(std::chrono::nanoseconds timeout) {
   parts_->traffic.Close();
   parts_->grpc->GetHealthCheckService()->Shutdown();
-  return parts_->traffic.AwaitEmpty(DeadlineAfter(timeout));
+  return parts_->traffic.Drain(DeadlineAfter(timeout));
 }
 
 }  // namespace warpmill::rpc

@@ -19,8 +19,8 @@ class Server {
   // Cancels whatever is still in flight, and waits for it to stop.
   ~Server();
 
-  // Fails health checks, refuses new work, and waits for what is in flight. Returns how many
-  // requests are unfinished after `timeout`.
+  // Fails health checks, refuses new work, and waits for what is in flight. Cancels what is left
+  // after `timeout`, waits for that to stop, and returns how many requests it was.
   int Drain(std::chrono::nanoseconds timeout);
 
  private:

@@ -7,13 +7,12 @@
 #include <string>
 
 #include "base/status.h"
+#include "base/wire.h"
 #include "server/rpc/caller.h"
 #include "server/rpc/status.h"
 
 namespace warpmill::rpc {
 namespace {
-
-constexpr uint64_t kChunkBytes = uint64_t{1} << 20;
 
 // Both transfers visit the engine once for each message. While they wait for the client, they hold
 // neither a queue nor the array.
@@ -49,7 +48,7 @@ absl::Status SendArray(engine::Engine& engine, const engine::Caller& caller,
   v1::DownloadReply chunk;
   std::string& data = *chunk.mutable_data();
   for (uint64_t sent = 0; sent < size; sent += data.size()) {
-    data.resize(std::min(kChunkBytes, size - sent));
+    data.resize(std::min<uint64_t>(kChunkBytes, size - sent));
     RETURN_IF_ERROR(engine.Read(*workspace, request.resident(), request.offset() + sent,
                                 std::as_writable_bytes(std::span(data)), caller));
     if (!writer.Write(chunk)) return absl::CancelledError("the client stopped reading");
@@ -63,25 +62,27 @@ Service::Service(engine::Engine& engine, Traffic& traffic)
     : engine_(engine),
       traffic_(traffic),
       transfers_(kMaxTransfers, "uploads and downloads", "try again when some have ended"),
-      workers_(kMaxWorkers) {}
+      workers_(kMaxWorkers, kWorkerIdleTime) {}
 
-grpc::Status Service::Admit(absl::FunctionRef<absl::Status()> handle) {
-  const absl::StatusOr<Traffic::Pass> pass = traffic_.Enter();
-  return ToGrpc(pass.ok() ? handle() : pass.status());
+grpc::Status Service::Admit(std::string_view fetching_from,
+                            absl::FunctionRef<absl::Status()> handle) {
+  const absl::StatusOr<Traffic::Pass> pass = traffic_.Enter(fetching_from);
+  return ToGrpc(pass.ok() ? traffic_.Explain(handle()) : pass.status());
 }
 
 grpc::Status Service::Run(grpc::ServerContext* context, const v1::RunRequest* request,
                           v1::RunReply* reply) {
-  return Admit([&]() -> absl::Status {
-    ASSIGN_OR_RETURN(*reply, engine_.Run(*request, CallerOf(*context)));
-    return absl::OkStatus();
-  });
+  return Admit(IsFetch(*request) ? request->workspace() : std::string_view(),
+               [&]() -> absl::Status {
+                 ASSIGN_OR_RETURN(*reply, engine_.Run(*request, CallerOf(*context)));
+                 return absl::OkStatus();
+               });
 }
 
 grpc::Status Service::OpenWorkspace(grpc::ServerContext*, WorkspaceStream::Stream* stream) {
   // A drain waits for the stream's requests, and not for the stream.
   engine::Engine::OwnedWorkspace workspace;
-  const grpc::Status opened = Admit([&]() -> absl::Status {
+  const grpc::Status opened = Admit({}, [&]() -> absl::Status {
     ASSIGN_OR_RETURN(workspace, engine_.OpenWorkspace());
     return absl::OkStatus();
   });
@@ -92,7 +93,7 @@ grpc::Status Service::OpenWorkspace(grpc::ServerContext*, WorkspaceStream::Strea
 grpc::Status Service::Upload(grpc::ServerContext* context,
                              grpc::ServerReader<v1::UploadRequest>* reader,
                              v1::UploadReply* reply) {
-  return Admit([&]() -> absl::Status {
+  return Admit({}, [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const Quota::Ticket ticket, transfers_.Take());
     ASSIGN_OR_RETURN(const uint64_t size, ReceiveArray(engine_, CallerOf(*context), *reader));
     reply->set_size(size);
@@ -102,7 +103,7 @@ grpc::Status Service::Upload(grpc::ServerContext* context,
 
 grpc::Status Service::Download(grpc::ServerContext* context, const v1::DownloadRequest* request,
                                grpc::ServerWriter<v1::DownloadReply>* writer) {
-  return Admit([&]() -> absl::Status {
+  return Admit(request->workspace(), [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const Quota::Ticket ticket, transfers_.Take());
     return SendArray(engine_, CallerOf(*context), *request, *writer);
   });

@@ -4,6 +4,9 @@
 #include <grpcpp/support/status.h>
 #include <grpcpp/support/sync_stream.h>
 
+#include <chrono>
+#include <string_view>
+
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "base/quota.h"
@@ -21,6 +24,7 @@ class Service final : public v1::Warpmill::Service {
   // Upload and Download streams. Each holds one message's worth of memory.
   static constexpr int kMaxTransfers = 256;
   static constexpr int kMaxWorkers = 4096;
+  static constexpr std::chrono::seconds kWorkerIdleTime{10};
 
   Service(engine::Engine& engine, Traffic& traffic);
 
@@ -36,8 +40,8 @@ class Service final : public v1::Warpmill::Service {
                         v1::DescribeReply* reply) override;
 
  private:
-  // Handles a call that a drain waits for.
-  grpc::Status Admit(absl::FunctionRef<absl::Status()> handle);
+  // Handles a call that a drain waits for. `fetching_from` is as in Traffic::Enter().
+  grpc::Status Admit(std::string_view fetching_from, absl::FunctionRef<absl::Status()> handle);
 
   engine::Engine& engine_;
   Traffic& traffic_;

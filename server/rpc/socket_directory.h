@@ -24,11 +24,12 @@ class SocketDirectory {
   // Short enough for both sockets.
   const std::filesystem::path& path() const { return path_; }
 
+  // For a process that exits without destroying this.
+  void RemoveSockets() const;
+
  private:
   SocketDirectory(std::filesystem::path path, Descriptor locked)
       : path_(std::move(path)), locked_(std::move(locked)) {}
-
-  void RemoveSockets() const;
 
   std::filesystem::path path_;
   Descriptor locked_;

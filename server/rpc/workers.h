@@ -1,10 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
-#include <stop_token>
-#include <thread>
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
@@ -14,26 +12,43 @@
 namespace warpmill::rpc {
 
 // Threads for tasks that block. A task starts at once or is refused: none waits for another to end.
-// Thread-safe. All tasks have ended before it goes.
+// Thread-safe.
 class Workers {
  public:
   using Task = absl::AnyInvocable<void() &&>;
 
-  explicit Workers(size_t max_threads) : max_threads_(max_threads) {}
+  // A thread ends when it has had no task for `idle_time`.
+  Workers(size_t max_threads, std::chrono::nanoseconds idle_time)
+      : max_threads_(max_threads), idle_time_(idle_time) {}
+  // Waits for the tasks.
+  ~Workers();
 
+  // RESOURCE_EXHAUSTED past `max_threads`, or if the system has no thread to give.
   absl::Status Start(Task task);
 
+  size_t threads() const;
+
  private:
-  void Work(const std::stop_token& stop);
-  // Empty once the thread should end.
-  Task AwaitTask(const std::stop_token& stop);
+  // Owned by its thread.
+  struct Worker {
+    Workers& home;
+    Task task;  // Guarded by `mutex_` while the worker is idle.
+    std::condition_variable_any posted;
+  };
+
+  absl::Status StartThread(Task task) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  static void* Work(void* owned_worker);
+  // False if the thread should end, and then it may not touch this object again.
+  bool AwaitTask(Worker& worker);
 
   const size_t max_threads_;
-  Mutex mutex_;
-  std::condition_variable_any posted_;
-  std::deque<Task> tasks_ ABSL_GUARDED_BY(mutex_);
-  size_t unfinished_ ABSL_GUARDED_BY(mutex_) = 0;  // Never more than there are threads.
-  std::vector<std::jthread> threads_ ABSL_GUARDED_BY(mutex_);
+  const std::chrono::nanoseconds idle_time_;
+  mutable Mutex mutex_;
+  std::condition_variable_any ended_;
+  // The latest to finish gets the next task, so that a trickle of them keeps few threads alive.
+  std::vector<Worker*> idle_ ABSL_GUARDED_BY(mutex_);
+  size_t threads_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace warpmill::rpc

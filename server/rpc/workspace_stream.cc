@@ -2,7 +2,9 @@
 
 #include <chrono>
 #include <memory>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
@@ -10,6 +12,19 @@
 #include "server/rpc/status.h"
 
 namespace warpmill::rpc {
+namespace {
+
+absl::StatusOr<engine::Caller> CallerOf(const v1::WorkspaceRequest& request) {
+  const std::chrono::nanoseconds timeout(request.timeout_nanos());
+  if (timeout.count() < 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("timeout_nanos: ", timeout.count(), " is negative; give 0 for no limit"));
+  }
+  return timeout.count() > 0 ? engine::Caller{.deadline = DeadlineAfter(timeout)}
+                             : engine::Caller{};
+}
+
+}  // namespace
 
 WorkspaceStream::WorkspaceStream(engine::Engine& engine, engine::Workspace& workspace,
                                  Traffic& traffic, Workers& workers, Stream& stream)
@@ -18,8 +33,8 @@ WorkspaceStream::WorkspaceStream(engine::Engine& engine, engine::Workspace& work
       traffic_(traffic),
       workers_(workers),
       stream_(stream),
-      unanswered_(kMaxUnanswered, "unanswered requests on this stream", "read some replies first") {
-}
+      unanswered_(kMaxUnanswered, "unanswered requests on this stream", "read some replies first"),
+      letting_go_(kMaxUnanswered, "releases and cancels", "wait for some") {}
 
 void WorkspaceStream::Serve() {
   Exchange greeting;
@@ -36,17 +51,18 @@ void WorkspaceStream::Lead() {
     if (!stream_.Read(&exchange.request)) return workspace_.Close();
     exchange.reply.set_tag(exchange.request.tag());
 
-    const absl::StatusOr<Traffic::Pass> pass = traffic_.Enter();
+    const absl::StatusOr<Traffic::Pass> pass =
+        traffic_.Enter(IsFetch(exchange.request.run()) ? workspace_.name() : std::string_view());
     if (const absl::Status status = Answer(exchange, pass.status()); !status.ok()) {
-      *exchange.reply.mutable_error() = ToError(status);
+      *exchange.reply.mutable_error() = ToError(traffic_.Explain(status));
     }
     leading = !exchange.place.has_value();
     Send(exchange);
   }
 }
 
-absl::Status WorkspaceStream::PassLead(Exchange& exchange) {
-  ASSIGN_OR_RETURN(Quota::Ticket place, unanswered_.Take());
+absl::Status WorkspaceStream::PassLead(Exchange& exchange, Quota& places) {
+  ASSIGN_OR_RETURN(Quota::Ticket place, places.Take());
   Lock lock(mutex_);
   RETURN_IF_ERROR(workers_.Start([this] {
     Lead();
@@ -74,11 +90,10 @@ absl::Status WorkspaceStream::Answer(Exchange& exchange, const absl::Status& adm
     case v1::WorkspaceRequest::kAllocate:
       return admitted.ok() ? Allocate(exchange) : admitted;
     case v1::WorkspaceRequest::kRelease:
-      for (const uint64_t handle : exchange.request.release().handles()) workspace_.Release(handle);
+      Release(exchange);
       return absl::OkStatus();
     case v1::WorkspaceRequest::kCancel:
-      Cancel(exchange);
-      return absl::OkStatus();
+      return Cancel(exchange);
     case v1::WorkspaceRequest::KIND_NOT_SET:
       break;
   }
@@ -91,35 +106,45 @@ absl::Status WorkspaceStream::Run(Exchange& exchange) {
     return absl::InvalidArgumentError(
         "workspace: not the one that this stream opened; leave it out");
   }
-  const std::chrono::nanoseconds timeout(exchange.request.timeout_nanos());
-  if (timeout.count() < 0) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("timeout_nanos: ", timeout.count(), " is negative; give 0 for no limit"));
-  }
-  engine::Caller caller;
-  if (timeout.count() > 0) caller.deadline = DeadlineAfter(timeout);
-
+  ASSIGN_OR_RETURN(engine::Caller caller, CallerOf(exchange.request));
   ASSIGN_OR_RETURN(const std::unique_ptr<engine::Job> job,
                    engine_.Accept(request, workspace_.shared_from_this(), std::move(caller)));
-  RETURN_IF_ERROR(PassLead(exchange));
+  RETURN_IF_ERROR(PassLead(exchange, unanswered_));
   ASSIGN_OR_RETURN(*exchange.reply.mutable_ran(), job->Run());
   return absl::OkStatus();
 }
 
 absl::Status WorkspaceStream::Allocate(Exchange& exchange) {
   const v1::Allocate& request = exchange.request.allocate();
-  RETURN_IF_ERROR(PassLead(exchange));
-  ASSIGN_OR_RETURN(*exchange.reply.mutable_allocated(),
-                   engine_.Allocate(workspace_, request.type(), request.length()));
+  ASSIGN_OR_RETURN(engine::Caller caller, CallerOf(exchange.request));
+  RETURN_IF_ERROR(PassLead(exchange, unanswered_));
+  ASSIGN_OR_RETURN(
+      *exchange.reply.mutable_allocated(),
+      engine_.Allocate(workspace_, request.type(), request.length(), std::move(caller)));
   return absl::OkStatus();
 }
 
-void WorkspaceStream::Cancel(Exchange& exchange) {
+// Resident arrays go at once, so that the next request finds their memory free. Regions go once the
+// lead is passed, and before the reply.
+void WorkspaceStream::Release(Exchange& exchange) {
+  std::vector<std::shared_ptr<memory::Region>> regions;
+  for (const uint64_t handle : exchange.request.release().handles()) {
+    if (auto region = workspace_.Release(handle)) regions.push_back(std::move(region));
+  }
+  if (!regions.empty()) PassLead(exchange, letting_go_).IgnoreError();
+}
+
+absl::Status WorkspaceStream::Cancel(Exchange& exchange) {
   const uint64_t job = exchange.request.cancel().job();
-  if (!workspace_.roster().Cancel(job)) return;
-  // It is never refused. The job is about to end, so at worst the leader waits for that itself.
-  PassLead(exchange).IgnoreError();
-  workspace_.roster().AwaitEnd(job);
+  if (job == 0) {
+    return absl::InvalidArgumentError(
+        "cancel.job: 0 names no job; give the number that the run has in `job`");
+  }
+  if (workspace_.roster().Cancel(job)) {
+    PassLead(exchange, letting_go_).IgnoreError();
+    workspace_.roster().AwaitEnd(job);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace warpmill::rpc

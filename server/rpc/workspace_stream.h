@@ -16,9 +16,9 @@ namespace warpmill::rpc {
 // Serves one OpenWorkspace call.
 //
 // One thread at a time leads: it reads requests, and does the part of each that never waits, so
-// that they take effect in the order sent. Before it waits, it passes the lead to a worker and
-// keeps the request. So a job is read, run and answered by one thread, with no wake-up on its path,
-// and Cancel is still heard.
+// that handles are looked up and released, and jobs entered and cancelled, in the order sent.
+// Before it waits, it passes the lead to a worker and keeps the request. So a job is read, run and
+// answered by one thread, with no wake-up on its path, and Cancel is still heard.
 class WorkspaceStream {
  public:
   using Stream = grpc::ServerReaderWriter<v1::WorkspaceReply, v1::WorkspaceRequest>;
@@ -41,13 +41,14 @@ class WorkspaceStream {
   };
 
   void Lead();
-  absl::Status PassLead(Exchange& exchange);
+  absl::Status PassLead(Exchange& exchange, Quota& places);
   void Send(Exchange& exchange);
 
   absl::Status Answer(Exchange& exchange, const absl::Status& admitted);
   absl::Status Run(Exchange& exchange);
   absl::Status Allocate(Exchange& exchange);
-  void Cancel(Exchange& exchange);
+  void Release(Exchange& exchange);
+  absl::Status Cancel(Exchange& exchange);
 
   engine::Engine& engine_;
   engine::Workspace& workspace_;
@@ -55,6 +56,9 @@ class WorkspaceStream {
   Workers& workers_;
   Stream& stream_;
   Quota unanswered_;
+  // Of `release` and `cancel` requests, which are never refused: past this, the leader waits
+  // itself.
+  Quota letting_go_;
 
   Mutex write_mutex_;
   Mutex mutex_;

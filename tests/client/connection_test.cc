@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -116,6 +117,21 @@ TEST_F(Connection, ALostDaemonFailsCallsInFlightAndLater) {
   EXPECT_THAT(daemon_->Stop(), StatusIs(kInternal, HasSubstr("signal 9")));
 }
 
+TEST_F(Connection, AJobInFlightSurvivesADrainThoughItsResultNeedsFetching) {
+  constexpr int64_t kLength = 1 << 21;
+  Array x = Random(Type::kInt64, kLength);
+  for (int i = 0; i < 20; ++i) x = Sort(x, {.descending = i % 2 == 0});
+  std::atomic<bool> returned = false;
+  const std::jthread caller([&] {
+    Report report;
+    EXPECT_OK(client_->With({.report = &report}).Compute(x).status());
+    EXPECT_EQ(report.round_trips, 2);
+    returned = true;
+  });
+  ASSERT_TRUE(Eventually([&] { return returned || State().jobs > 0; }));
+  EXPECT_OK(daemon_->Stop(absl::Minutes(1)));
+}
+
 TEST(LocalDaemon, SaysWhyItDidNotStart) {
   EXPECT_THAT(LocalDaemon::Start({.program = "/nonexistent/warpmilld"}), StatusIs(kNotFound));
   EXPECT_THAT(LocalDaemon::Start({.flags = {"--no_such_flag"}}),
@@ -133,7 +149,7 @@ TEST(LocalDaemon, OutlivesTheThreadThatStartedItAndCleansUp) {
   EXPECT_FALSE(std::filesystem::exists(directory));
 }
 
-TEST(LocalDaemon, DiesWithAKilledParent) {
+TEST(LocalDaemon, DiesWithAKilledParentAndCleansUp) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto note = [](pid_t tester) {
     return absl::StrCat(testing::TempDir(), "warpmill-orphan-", tester);
@@ -148,7 +164,7 @@ TEST(LocalDaemon, DiesWithAKilledParent) {
   std::string directory;
   ASSERT_TRUE(std::ifstream(note(getpid())) >> pid >> directory);
   EXPECT_TRUE(Eventually([&] { return StateOf(pid) == 'X' || StateOf(pid) == 'Z'; }));
-  std::filesystem::remove_all(directory);
+  EXPECT_EQ(std::filesystem::remove_all(directory), 0);
   std::filesystem::remove(note(getpid()));
 }
 

@@ -163,6 +163,20 @@ TEST_F(Memory, BuffersNeverOverlapAndIdleMemoryIsBounded) {
   EXPECT_GT(State().region_bytes, 0);
 }
 
+TEST(SharedLimit, IdleRegionsMakeWayForALargerOne) {
+  ASSERT_OK_AND_ASSIGN(
+      const LocalDaemon daemon,
+      LocalDaemon::Start({.flags = {"--devices=" + TestDevice(), "--shared_limit=33554432"}}));
+  for (const size_t max_idle_bytes : {0, 1 << 30}) {
+    ASSERT_OK_AND_ASSIGN(const Client client, Client::Connect({.address = daemon.address(),
+                                                               .max_idle_bytes = max_idle_bytes}));
+    for (const size_t mebibytes : {17, 20, 24, 30})
+      EXPECT_OK(client.Allocate<uint8_t>(mebibytes << 20).status());
+    EXPECT_THAT(client.Allocate<uint8_t>(32 << 20),
+                StatusIs(kResourceExhausted, HasSubstr("--shared_limit")));
+  }
+}
+
 TEST_F(Memory, MoreThanTheMachineHasIsRefusedAtOnce) {
   EXPECT_THAT(client_->Allocate<double>(size_t{1} << 50), StatusIs(kResourceExhausted));
   EXPECT_THAT(client_->Allocate<double>(size_t{1} << 61), StatusIs(kResourceExhausted));

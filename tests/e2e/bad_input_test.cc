@@ -108,13 +108,15 @@ TEST_F(BadInputTest, JobTooLargeForTheDevice) {
 TEST_F(BadInputTest, StreamRequests) {
   EXPECT_THAT(Call(""), Fails(kInvalid, "kind"));
   EXPECT_THAT(Call("run {} timeout_nanos: -1"), Fails(kInvalid, "timeout_nanos"));
+  EXPECT_THAT(Call("allocate { type: INT8 } timeout_nanos: -1"), Fails(kInvalid, "timeout_nanos"));
   EXPECT_THAT(Call("allocate { length: 1 }"), Fails(kInvalid, "type"));
   EXPECT_THAT(Call("allocate { type: INT64 length: -1 }"), Fails(kInvalid, "length"));
   EXPECT_THAT(Call("allocate { type: INT64 length: 2305843009213693953 }"),
               Fails(kInvalid, "length"));
   EXPECT_THAT(Call("allocate { type: INT64 length: 1099511627776 }"), Fails(kExhausted, "length"));
   EXPECT_OK(Call("release { handles: [0, 1] }"));
-  EXPECT_OK(Call("cancel {}"));
+  EXPECT_THAT(Call("cancel {}"), Fails(kInvalid, "cancel.job"));
+  EXPECT_OK(Call("cancel { job: 1 }"));
 }
 
 TEST_F(BadInputTest, Transfers) {

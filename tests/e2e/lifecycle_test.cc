@@ -1,5 +1,6 @@
 // Starting, being watched, and stopping.
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -62,6 +63,16 @@ class LifecycleTest : public testing::Test {
     ASSERT_TRUE(Eventually([&] { return Health(connection_) == kNotServing; }));
   }
 
+  // As LocalDaemon::Stop(), but with no signal of its own.
+  absl::Status AwaitExit() {
+    EXPECT_TRUE(Eventually([&] {
+      siginfo_t info{};
+      return waitid(P_PID, daemon_.pid(), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+             info.si_pid != 0;
+    }));
+    return daemon_.Stop();
+  }
+
   // So long that a daemon which waits for it is killed, and its test fails.
   LocalDaemon daemon_ = StartDaemon({"--drain_timeout=1h"});
   const fs::path directory_ = daemon_.address();
@@ -95,15 +106,50 @@ TEST_F(LifecycleTest, DrainRefusesNewWorkAndStillHearsCancel) {
   v1::RunRequest endless = session.LongJob();
   endless.set_job(5);
   session.SendRun(1, endless);
-  session.Release(0);  // Requests take effect in order, so now the job is in.
+  session.Release(0);  // Requests are taken in order, so now the job is in.
   BeginDrain(SIGINT);
 
   EXPECT_THAT(connection_.Run({}), StatusIs(StatusCode::kUnavailable));
   EXPECT_THAT(session.Run({}), StatusIs(StatusCode::kUnavailable));
+  EXPECT_THAT(session.Attach(MakeMemfd(4096).get()), StatusIs(StatusCode::kUnavailable));
+  EXPECT_THAT(daemon_.Log(), HasSubstr("Stopping on SIGINT"));
   session.Send(Parse<v1::WorkspaceRequest>("cancel { job: 5 }"));
   EXPECT_THAT((std::array{CodeOf(session.Receive().value()), CodeOf(session.Receive().value())}),
               testing::UnorderedElementsAre(StatusCode::kOk, StatusCode::kCancelled));
-  EXPECT_OK(daemon_.Stop());
+  EXPECT_OK(AwaitExit());
+}
+
+TEST_F(LifecycleTest, SecondSignalEndsADrain) {
+  Session session(connection_);
+  session.SendRun(1, session.LongJob());
+  session.Release(0);
+  BeginDrain();
+  EXPECT_THAT(daemon_.Stop(), Fails(StatusCode::kInternal, "exited with status 1"));
+  EXPECT_THAT(daemon_.Log(), HasSubstr("second signal"));
+  EXPECT_FALSE(fs::exists(directory_ / kGrpcSocket));
+}
+
+TEST_F(LifecycleTest, DrainWaitsForAResultToBeFetched) {
+  constexpr int64_t kLength = 200'000;  // Too long for a reply.
+  const SharedWords shared(kLength);
+  Session session(connection_);
+  const v1::RunRequest count = Parse(R"(plan {
+      steps { results: "x" arange { stop { constant { int: $0 } } } }
+      outputs { array: "x" } })",
+                                     kLength);
+  const uint64_t stray = session.Run(count).value().outputs(0).resident();
+  BeginDrain();
+
+  EXPECT_THAT(session.Run(count), StatusIs(StatusCode::kUnavailable));
+  ASSERT_OK_AND_ASSIGN(const uint64_t region, session.Attach(shared.descriptor()));
+  EXPECT_OK(session.Run(Parse(R"(plan {
+      steps { results: "x" input { resident: $0 } }
+      outputs { array: "x" destination { region: $1 size: $2 } } })",
+                              stray, region, 8 * kLength)));
+  EXPECT_EQ(shared.words().back(), kLength - 1);
+  EXPECT_TRUE(std::ranges::equal(session.Download(stray), shared.words()));
+  session.Release(stray);
+  EXPECT_OK(AwaitExit());
 }
 
 TEST_F(LifecycleTest, DrainLetsARunningJobFinish) {
@@ -116,13 +162,15 @@ TEST_F(LifecycleTest, DrainLetsARunningJobFinish) {
   EXPECT_TRUE(reply.has_ran()) << reply.error().message();
 }
 
-TEST(DrainTimeoutTest, CutsALongJobShort) {
+TEST(DrainTimeoutTest, StopsALongJobAndSaysSo) {
   LocalDaemon daemon = StartDaemon({"--drain_timeout=10ms"});
   const Connection connection(daemon.address());
   Session session(connection);
   session.SendRun(1, session.LongJob());
   session.Release(0);
   EXPECT_OK(daemon.Stop());
+  ASSERT_OK_AND_ASSIGN(const v1::WorkspaceReply reply, session.Receive());
+  EXPECT_EQ(CodeOf(reply), StatusCode::kUnavailable);
   EXPECT_THAT(daemon.Log(), HasSubstr("requests cut short: "));
 }
 

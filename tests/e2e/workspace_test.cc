@@ -154,6 +154,22 @@ TEST_F(WorkspaceTest, StalledDownloadsHoldUpNobody) {
   }
 }
 
+TEST(LongLaunchTest, EndsAtItsDeadlineOnTheCpu) {
+  const LocalDaemon daemon = StartDaemon({"--devices=cpu"});
+  const Connection connection(daemon.address());
+  const v1::RunRequest endless = Parse(R"(plan {
+      steps { results: "x" arange { stop { constant { int: 68719476736 } } } }
+      steps { results: "logs" map { call { function: LOG arguments { array: "x" } } } }
+      steps { results: "sum" reduce { array: "logs" operator: SUM } }
+      outputs { array: "sum" } })");
+  for (int i = 0; i < 5; ++i) {  // More than the device has queues.
+    EXPECT_THAT(connection.Run(endless, absl::Milliseconds(50)),
+                StatusIs(StatusCode::kDeadlineExceeded));
+  }
+  ASSERT_TRUE(Eventually([&] { return connection.IsEmpty(); }));
+  EXPECT_TRUE(connection.Serves());
+}
+
 TEST(BacklogTest, IsBoundedAndCancelStillGetsThrough) {
   constexpr int kBacklog = 256;
   const int64_t array_bytes = LongJobLength() * int64_t{sizeof(int64_t)};
@@ -166,9 +182,12 @@ TEST(BacklogTest, IsBoundedAndCancelStillGetsThrough) {
   ASSERT_TRUE(
       Eventually([&] { return connection.Describe().devices(0).used_bytes() > array_bytes; }));
 
-  // Each waits for the job's memory, and only the first can have it.
-  const auto allocate =
+  // Each waits for the job's memory, and only the first that has the time can have it.
+  auto allocate =
       Parse<v1::WorkspaceRequest>("allocate { type: INT8 length: $0 }", 4 * array_bytes);
+  allocate.set_timeout_nanos(1'000'000);
+  EXPECT_THAT(session.Call(allocate), StatusIs(StatusCode::kDeadlineExceeded));
+  allocate.clear_timeout_nanos();
   for (int i = 1; i < kBacklog; ++i) session.Send(allocate);
   EXPECT_THAT(session.Call(allocate), Fails(StatusCode::kResourceExhausted, "256 unanswered"));
 

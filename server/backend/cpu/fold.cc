@@ -17,6 +17,9 @@ namespace {
 
 using State = Folder::State;
 
+// A reduce holds the totals of this much at a time: 32 KiB a fold, whatever its length.
+constexpr int64_t kBatchLength = 2048 * kTileLength;
+
 // What a tile does to the state of a scan.
 struct Effect {
   State total;    // Of the elements from its last restart on, with the seed; or else of all.
@@ -111,20 +114,12 @@ State SeedOf(const plan::Scan& scan, const void* initial) {
   return scan.exclusive ? folder.Empty() : folder.Identity();
 }
 
-}  // namespace
-
-void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::Operands& operands) {
-  plan::Formula cast = formula;
-  std::vector<const Folder*> folders;
-  std::vector<std::vector<State>> totals;  // By fold, and then by tile.
-  for (const plan::Fold fold : reduce.folds) {
-    CastResult(cast, folders.size(), fold.type);
-    folders.push_back(&Folder::For(fold));
-    totals.emplace_back(kernels::CeilDiv(operands.length, kTileLength));
-  }
-
-  RunWorkers(operands.length, [&](Tiles& tiles) {
-    Evaluator evaluator(cast, operands);
+// The total of each tile of `batch`: by tile, and then by fold.
+std::vector<State> FoldTiles(std::span<const Folder* const> folders, const plan::Formula& formula,
+                             const plan::Operands& operands, Stretch batch, Lookout& lookout) {
+  std::vector<State> totals(kernels::CeilDiv(batch.length, kTileLength) * folders.size());
+  RunWorkers(batch, lookout, [&](Tiles& tiles) {
+    Evaluator evaluator(formula, operands);
     std::vector<State> states(folders.size());
     while (const std::optional<Stretch> tile = tiles.Next()) {
       for (size_t k = 0; k < folders.size(); ++k) states[k] = folders[k]->Identity();
@@ -133,27 +128,52 @@ void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::O
           states[k] = folders[k]->Reduce(states[k], evaluator.result(k), chunk);
         }
       });
-      for (size_t k = 0; k < folders.size(); ++k) totals[k][tile->begin / kTileLength] = states[k];
+      const int64_t number = (tile->begin - batch.begin) / kTileLength;
+      std::ranges::copy(states, totals.begin() + number * std::ssize(states));
     }
   });
+  return totals;
+}
+
+}  // namespace
+
+void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::Operands& operands,
+         Lookout& lookout) {
+  plan::Formula cast = formula;
+  std::vector<const Folder*> folders;
+  std::vector<State> states;
+  for (const plan::Fold fold : reduce.folds) {
+    CastResult(cast, folders.size(), fold.type);
+    states.push_back(folders.emplace_back(&Folder::For(fold))->Empty());
+  }
+
+  const Stretch all = {0, operands.length};
+  for (int64_t begin = 0; begin < all.length; begin += kBatchLength) {
+    const std::vector<State> totals =
+        FoldTiles(folders, cast, operands, all.Part(begin, kBatchLength), lookout);
+    if (!lookout.status().ok()) return;
+    for (size_t i = 0; i < totals.size(); ++i) {
+      const size_t k = i % folders.size();
+      states[k] = folders[k]->Append(states[k], totals[i]);
+    }
+  }
 
   std::span<void* const> outputs = operands.outputs;
   for (size_t k = 0; k < folders.size(); ++k) {
-    State state = folders[k]->Empty();
-    for (const State total : totals[k]) state = folders[k]->Append(state, total);
-    folders[k]->Finish(state, outputs);
+    folders[k]->Finish(states[k], outputs);
     outputs = outputs.subspan(reduce.folds[k].finds() ? 2 : 1);
   }
 }
 
-void Run(const plan::Scan& scan, const plan::Formula& formula, const plan::Operands& operands) {
+void Run(const plan::Scan& scan, const plan::Formula& formula, const plan::Operands& operands,
+         Lookout& lookout) {
   if (operands.length == 0) return;
   plan::Formula cast = formula;
   CastResult(cast, 0, scan.fold.type);
   const Folder& folder = Folder::For(scan.fold);
   const State seed = SeedOf(scan, operands.initial);
   Relay<State> relay(seed);
-  RunWorkers(operands.length, [&](Tiles& tiles) {
+  RunWorkers({0, operands.length}, lookout, [&](Tiles& tiles) {
     Scanner scanner(scan, cast, operands, seed);
     while (const std::optional<Stretch> tile = tiles.Next()) {
       // Nothing follows the last tile.

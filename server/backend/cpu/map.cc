@@ -9,12 +9,14 @@
 
 namespace warpmill::backend::cpu {
 
-void Run(const plan::Copy& copy, const plan::Formula& /*formula*/, const plan::Operands& operands) {
+void Run(const plan::Copy& copy, const plan::Formula& /*formula*/, const plan::Operands& operands,
+         Lookout& /*lookout*/) {
   CopyBytes(operands.outputs[0], operands.arrays[0], operands.length * plan::Width(copy.type));
 }
 
-void Run(const plan::Map& /*map*/, const plan::Formula& formula, const plan::Operands& operands) {
-  RunWorkers(operands.length, [&](Tiles& tiles) {
+void Run(const plan::Map& /*map*/, const plan::Formula& formula, const plan::Operands& operands,
+         Lookout& lookout) {
+  RunWorkers({0, operands.length}, lookout, [&](Tiles& tiles) {
     Evaluator evaluator(formula, operands);
     while (const std::optional<Stretch> tile = tiles.Next()) {
       evaluator.Sweep(*tile, [&](Stretch chunk) {
@@ -28,7 +30,8 @@ void Run(const plan::Map& /*map*/, const plan::Formula& formula, const plan::Ope
   });
 }
 
-void Run(const plan::Tell& /*tell*/, const plan::Formula& formula, const plan::Operands& operands) {
+void Run(const plan::Tell& /*tell*/, const plan::Formula& formula, const plan::Operands& operands,
+         Lookout& /*lookout*/) {
   Evaluator evaluator(formula, operands);
   evaluator.Evaluate({0, 1});
   *operands.count = Load<int64_t>(evaluator.result(0), 0);

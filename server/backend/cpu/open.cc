@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/memory_limit.h"
 #include "base/status.h"
 #include "server/backend/cpu/host_memory.h"
 #include "server/backend/cpu/parallel.h"
@@ -33,9 +34,15 @@ class CpuQueue final : public Queue {
   }
 
   absl::Status Launch(const plan::Operation& operation, const plan::Operands& operands) override {
-    std::visit([&](const auto& primitive) { Run(primitive, operation.formula, operands); },
+    return LaunchInterruptibly(operation, operands, [] { return absl::OkStatus(); });
+  }
+
+  absl::Status LaunchInterruptibly(const plan::Operation& operation, const plan::Operands& operands,
+                                   absl::FunctionRef<absl::Status()> check) override {
+    Lookout lookout(check);
+    std::visit([&](const auto& primitive) { Run(primitive, operation.formula, operands, lookout); },
                operation.primitive);
-    return absl::OkStatus();
+    return lookout.status();
   }
 
  private:

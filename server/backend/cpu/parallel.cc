@@ -26,15 +26,17 @@ void RunTasks(int64_t count, absl::FunctionRef<void(int64_t)> task) {
   else tbb::parallel_for(int64_t{0}, count, task, tbb::simple_partitioner());
 }
 
-void RunWorkers(int64_t length, absl::FunctionRef<void(Tiles&)> worker) {
-  Tiles tiles(length);
-  const int64_t tile_count = kernels::CeilDiv(length, kTileLength);
+void RunWorkers(Stretch all, Lookout& lookout, absl::FunctionRef<void(Tiles&)> worker) {
+  Tiles tiles(all, lookout);
+  const int64_t tile_count = kernels::CeilDiv(all.length, kTileLength);
   RunTasks(tile_count <= 1 ? tile_count : std::min<int64_t>(tile_count, ThreadCount()),
            [&](int64_t /*task*/) { worker(tiles); });
 }
 
 void ForEachTile(int64_t length, absl::FunctionRef<void(Stretch)> work) {
-  RunWorkers(length, [&](Tiles& tiles) {
+  const auto go_on = [] { return absl::OkStatus(); };
+  Lookout idle(go_on);
+  RunWorkers({0, length}, idle, [&](Tiles& tiles) {
     while (const std::optional<Stretch> tile = tiles.Next()) work(*tile);
   });
 }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "server/backend/cpu/lookout.h"
 
 namespace warpmill::backend::cpu {
 
@@ -42,26 +43,29 @@ int ThreadCount();
 // Calls `task` with each number below `count`, on any threads.
 void RunTasks(int64_t count, absl::FunctionRef<void(int64_t)> task);
 
-// Deals out the tiles of an array, in order, to the threads that ask.
+// Deals out the tiles of a stretch, in order, to the threads that ask. If the lookout calls a stop,
+// the tiles dealt are still the first ones, so none of them waits for one that never comes.
 class Tiles {
  public:
-  explicit Tiles(int64_t length) : all_{0, length} {}
+  Tiles(Stretch all, Lookout& lookout) : all_(all), lookout_(lookout), next_(all.begin) {}
 
   std::optional<Stretch> Next() {
+    if (lookout_.ShouldStop()) return std::nullopt;
     const int64_t begin = next_.fetch_add(kTileLength, std::memory_order_relaxed);
-    if (begin >= all_.length) return std::nullopt;
+    if (begin >= all_.end()) return std::nullopt;
     return all_.Part(begin, kTileLength);
   }
 
  private:
   const Stretch all_;
-  std::atomic<int64_t> next_ = 0;
+  Lookout& lookout_;
+  std::atomic<int64_t> next_;
 };
 
-// Runs `worker` once for each thread that `length` indices can keep busy: not at all for none.
-void RunWorkers(int64_t length, absl::FunctionRef<void(Tiles&)> worker);
+// Runs `worker` once for each thread that `all` can keep busy: not at all if it is empty.
+void RunWorkers(Stretch all, Lookout& lookout, absl::FunctionRef<void(Tiles&)> worker);
 
-// For work that needs nothing set up on each thread.
+// For work that needs nothing set up on each thread, and always runs to its end.
 void ForEachTile(int64_t length, absl::FunctionRef<void(Stretch)> work);
 
 // Like memmove, on all threads.

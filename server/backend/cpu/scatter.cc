@@ -89,9 +89,9 @@ void ForEachTarget(Tiles& tiles, Evaluator& evaluator, int64_t size, Change chan
 }
 
 template <Mode kMode>
-void TallyAll(const plan::Formula& formula, const plan::Operands& operands) {
+void TallyAll(const plan::Formula& formula, const plan::Operands& operands, Lookout& lookout) {
   ZeroBytes(operands.outputs[0], operands.size * sizeof(int64_t));
-  RunWorkers(operands.length, [&](Tiles& tiles) {
+  RunWorkers({0, operands.length}, lookout, [&](Tiles& tiles) {
     Evaluator evaluator(formula, operands);
     Tally<kMode> tally(operands);
     ForEachTarget(tiles, evaluator, operands.size, [&](int64_t target, Stretch chunk, int place) {
@@ -101,10 +101,10 @@ void TallyAll(const plan::Formula& formula, const plan::Operands& operands) {
 }
 
 template <class Bits>
-void StoreAll(const plan::Formula& formula, const plan::Operands& operands) {
+void StoreAll(const plan::Formula& formula, const plan::Operands& operands, Lookout& lookout) {
   auto* const output = static_cast<Bits*>(operands.outputs[0]);
   ZeroBytes(output, operands.size * sizeof(Bits));
-  RunWorkers(operands.length, [&](Tiles& tiles) {
+  RunWorkers({0, operands.length}, lookout, [&](Tiles& tiles) {
     Evaluator evaluator(formula, operands);
     ForEachTarget(tiles, evaluator, operands.size,
                   [&](int64_t target, Stretch /*chunk*/, int place) {
@@ -116,16 +116,16 @@ void StoreAll(const plan::Formula& formula, const plan::Operands& operands) {
 
 }  // namespace
 
-void Run(const plan::Scatter& scatter, const plan::Formula& formula,
-         const plan::Operands& operands) {
+void Run(const plan::Scatter& scatter, const plan::Formula& formula, const plan::Operands& operands,
+         Lookout& lookout) {
   switch (scatter.mode) {
     case Mode::kCount:
-      return TallyAll<Mode::kCount>(formula, operands);
+      return TallyAll<Mode::kCount>(formula, operands, lookout);
     case Mode::kLatest:
-      return TallyAll<Mode::kLatest>(formula, operands);
+      return TallyAll<Mode::kLatest>(formula, operands, lookout);
     case Mode::kStore:
       return VisitWidth(formula.result_type(1),
-                        [&]<class Bits> { StoreAll<Bits>(formula, operands); });
+                        [&]<class Bits> { StoreAll<Bits>(formula, operands, lookout); });
   }
 }
 

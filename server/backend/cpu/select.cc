@@ -190,13 +190,14 @@ class Packer {
 
 }  // namespace
 
-void Run(const plan::Select& select, const plan::Formula& formula, const plan::Operands& operands) {
+void Run(const plan::Select& select, const plan::Formula& formula, const plan::Operands& operands,
+         Lookout& lookout) {
   plan::Formula cast = formula;
   for (size_t k = 0; k < select.folds.size(); ++k) {
     if (select.folds[k]) CastResult(cast, k, select.folds[k]->type);
   }
   Relay<Progress> relay(Progress{});
-  RunWorkers(operands.length, [&](Tiles& tiles) {
+  RunWorkers({0, operands.length}, lookout, [&](Tiles& tiles) {
     Packer packer(select, cast, operands);
     const auto advance = [&](const Progress& before) { return packer.Advance(before); };
     while (const std::optional<Stretch> tile = tiles.Next()) {

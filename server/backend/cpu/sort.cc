@@ -156,7 +156,8 @@ void SortInOrder(const plan::Sort& sort, Order order, const plan::Operands& oper
 
 }  // namespace
 
-void Run(const plan::Sort& sort, const plan::Formula& /*formula*/, const plan::Operands& operands) {
+void Run(const plan::Sort& sort, const plan::Formula& /*formula*/, const plan::Operands& operands,
+         Lookout& /*lookout*/) {
   if (operands.length == 0) return;
   plan::VisitType(sort.key, [&]<class Key> {
     const kernels::KeyOrderOf<Key> order(kernels::OrderSpec::Of<Key>(sort.descending));

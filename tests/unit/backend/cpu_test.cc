@@ -236,6 +236,44 @@ TEST_F(CpuTest, SortsOnAnyNumberOfThreads) {
   }
 }
 
+TEST_F(CpuTest, ReducesMoreTilesThanItKeepsTotalsFor) {
+  constexpr int64_t kCount = 2 * 2048 * kTileLength + 77;
+  const plan::Operation reduce = {
+      plan::Reduce{{{Fold::Kind::kSum, Type::kInt64}, {Fold::Kind::kMax, Type::kInt64}}},
+      {.nodes = {{.kind = Kind::kIndex, .type = Type::kInt64}}, .results = {0, 0}}};
+  int64_t sum = 0;
+  int64_t highest = 0;
+  void* const outputs[] = {&sum, &highest};
+  ASSERT_OK(queue_->Launch(reduce, {.length = kCount, .outputs = outputs}));
+  EXPECT_EQ(sum, kCount * (kCount - 1) / 2);
+  EXPECT_EQ(highest, kCount - 1);
+}
+
+TEST_F(CpuTest, AnEndlessLaunchEndsWithTheErrorOfItsCheck) {
+  const std::vector<Node> nodes = {{.kind = Kind::kIndex, .type = Type::kInt64},
+                                   {.kind = Kind::kConstant, .type = Type::kBool, .slot = 0}};
+  const plan::Operation operations[] = {
+      {plan::Reduce{{{Fold::Kind::kSum, Type::kInt64}}}, {nodes, {0}}},
+      {plan::Select{{std::nullopt}}, {nodes, {0, 1}}},
+      {plan::Scatter{plan::Scatter::Mode::kCount}, {nodes, {0}}}};
+  int64_t output = 0;
+  void* const outputs[] = {&output};
+  const uint64_t never[] = {0};
+  const plan::Operands operands = {.length = int64_t{1} << 50,
+                                   .constants = never,
+                                   .outputs = outputs,
+                                   .count = queue_->signals().data(),
+                                   .size = 1};
+  for (const plan::Operation& operation : operations) {
+    int asked = 0;
+    const auto check = [&] { return ++asked < 3 ? absl::OkStatus() : absl::CancelledError(); };
+    tbb::task_arena(3).execute([&] {
+      EXPECT_EQ(queue_->LaunchInterruptibly(operation, operands, check), absl::CancelledError());
+    });
+    EXPECT_EQ(asked, 3);
+  }
+}
+
 // Selects table[index] where mask, while another thread rewrites both index and mask.
 TEST_F(CpuTest, WritesWhatItCountsWhileColumnsChange) {
 #ifdef __SANITIZE_THREAD__

@@ -31,8 +31,8 @@ struct ClientOptions {
   // The daemon's socket directory. By default WARPMILL_ADDRESS, or else the daemon's own default.
   std::string address = {};
   absl::Duration connect_timeout = absl::Seconds(10);
-  // How much shared memory that no buffer uses is kept for reuse. By default, an eighth of the
-  // machine's memory.
+  // How much shared memory that no buffer uses is kept for reuse, until 30 s pass in which
+  // none comes back. By default, a sixteenth of the machine's memory or of its container's limit.
   std::optional<size_t> max_idle_bytes = {};
 };
 

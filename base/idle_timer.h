@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <optional>
@@ -7,14 +8,15 @@
 #include <thread>
 
 #include "base/mutex.h"
-#include "server/engine/interrupt.h"
 
-namespace warpmill::engine {
+namespace warpmill {
 
 // Calls a function, on a thread of its own, each time that `delay` passes after the last Touch().
 // The thread then sleeps until the next one. Thread-safe.
 class IdleTimer {
  public:
+  using Clock = std::chrono::steady_clock;
+
   IdleTimer(Clock::duration delay, std::function<void()> on_idle);
 
   // Wakes the thread at most once per `delay`, so it is cheap enough for every job.
@@ -31,4 +33,4 @@ class IdleTimer {
   std::jthread thread_;
 };
 
-}  // namespace warpmill::engine
+}  // namespace warpmill

@@ -1,8 +1,8 @@
-#include "server/engine/idle_timer.h"
+#include "base/idle_timer.h"
 
 #include <utility>
 
-namespace warpmill::engine {
+namespace warpmill {
 
 IdleTimer::IdleTimer(Clock::duration delay, std::function<void()> on_idle)
     : delay_(delay), thread_([this, on_idle = std::move(on_idle)](const std::stop_token& stop) {
@@ -27,4 +27,4 @@ bool IdleTimer::AwaitIdle(const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-}  // namespace warpmill::engine
+}  // namespace warpmill

@@ -1,8 +1,8 @@
-#include "server/memory/free_list.h"
+#include "base/free_list.h"
 
 #include <iterator>
 
-namespace warpmill::memory {
+namespace warpmill {
 
 void FreeList::Add(Range range) {
   const auto next = sizes_.lower_bound(range.begin);
@@ -52,4 +52,4 @@ void FreeList::Erase(Sizes::iterator range) {
   sizes_.erase(range);
 }
 
-}  // namespace warpmill::memory
+}  // namespace warpmill

@@ -1,9 +1,9 @@
-#include "server/backend/cpu/host_memory.h"
+#include "base/memory_limit.h"
 
 #include "gtest/gtest.h"
 #include "tests/unit/backend/scratch_directory.h"
 
-namespace warpmill::backend::cpu {
+namespace warpmill::backend {
 namespace {
 
 TEST(HostMemoryLimitTest, TakesTheLowestLimitAboveTheGroup) {
@@ -24,4 +24,4 @@ TEST(HostMemoryLimitTest, ReadsVersionOneInAContainer) {
 }
 
 }  // namespace
-}  // namespace warpmill::backend::cpu
+}  // namespace warpmill::backend

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-namespace warpmill::memory {
+namespace warpmill {
 
 // A stretch of offsets.
 struct Range {
@@ -28,8 +28,11 @@ class FreeList {
 
   // Removes the start of the shortest range that is long enough: of several, the lowest.
   std::optional<Range> Take(size_t size);
+  // `range` is one of the maximal ranges.
+  void Remove(Range range) { Erase(sizes_.find(range.begin)); }
 
   bool Contains(Range range) const;
+  size_t longest() const { return by_size_.empty() ? 0 : by_size_.rbegin()->first; }
   size_t total() const { return total_; }
 
  private:
@@ -43,4 +46,4 @@ class FreeList {
   size_t total_ = 0;
 };
 
-}  // namespace warpmill::memory
+}  // namespace warpmill

@@ -1,0 +1,50 @@
+#include "server/rpc/workers.h"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <latch>
+
+#include "tests/support/eventually.h"
+#include "tests/support/status.h"
+
+namespace warpmill::rpc {
+namespace {
+
+using absl::StatusCode;
+using testing::HasSubstr;
+
+TEST(WorkersTest, ThreadsAreBoundedAndExpireBesideATrickleOfTasks) {
+  constexpr int kThreads = 16;
+  std::latch gate(1);
+  Workers workers(kThreads, std::chrono::milliseconds(100));
+  for (int i = 0; i < kThreads; ++i) EXPECT_OK(workers.Start([&] { gate.wait(); }));
+  EXPECT_THAT(workers.Start([] {}), StatusIs(StatusCode::kResourceExhausted, HasSubstr("all 16")));
+  gate.count_down();
+  EXPECT_TRUE(
+      Eventually([&] { return workers.Start([] {}).ok() && workers.threads() < kThreads / 2; }));
+  EXPECT_TRUE(Eventually([&] { return workers.threads() == 0; }));
+}
+
+TEST(WorkersTest, AThreadThatCannotStartIsARefusal) {
+  pthread_attr_t usual;
+  pthread_attr_t vast;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&vast);
+  pthread_attr_setstacksize(&vast, size_t{1} << 60);
+  int runs = 0;
+  {
+    Workers workers(1, std::chrono::hours(1));
+    pthread_setattr_default_np(&vast);
+    EXPECT_THAT(workers.Start([&] { ++runs; }),
+                StatusIs(StatusCode::kResourceExhausted, HasSubstr("cannot start a thread")));
+    pthread_setattr_default_np(&usual);
+    EXPECT_OK(workers.Start([&] { ++runs; }));
+  }
+  EXPECT_EQ(runs, 1);
+  pthread_attr_destroy(&vast);
+  pthread_attr_destroy(&usual);
+}
+
+}  // namespace
+}  // namespace warpmill::rpc
