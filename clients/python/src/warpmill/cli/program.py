@@ -1,0 +1,132 @@
+"""One run of the command, from its arguments to its exit status."""
+
+import dataclasses
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from types import FrameType
+
+import warpmill as wm
+from warpmill.cli import arguments, reading, terminal
+from warpmill.cli.errors import CommandError
+from warpmill.cli.formats import CsvOptions
+from warpmill.cli.progress import Progress
+from warpmill.cli.table import Result
+from warpmill.cli.text import counted, printable
+from warpmill.cli.writing import Destination
+
+_EXTRA = ("pyarrow", "duckdb")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command, and gives its exit status. A signal or a closed pipe ends the process."""
+    args = arguments.parse(argv)
+    with _Signals() as signals:
+        try:
+            _show_status(args) if args.command == "status" else _run(args)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            signals.received = signal.SIGPIPE
+        except Exception as error:
+            message = None if signals.received else _explain(error)
+            if message is None:
+                raise
+            print(f"warpmill: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+            return 1
+    return 0
+
+
+class _Signals:
+    """Turns a signal into an exception, so that files are cleaned up, and then dies by it.
+
+    A shell stops its script only if the command died so. The signal is also remembered, because
+    DuckDB replaces the exception with one of its own.
+    """
+
+    def __enter__(self) -> "_Signals":
+        self.received: int | None = None
+        self._handlers = {
+            number: signal.signal(number, self._interrupt)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+            if signal.getsignal(number) != signal.SIG_IGN
+        }
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.received is not None:
+            signal.signal(self.received, signal.SIG_DFL)
+            os.kill(os.getpid(), self.received)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def _interrupt(self, number: int, _: FrameType | None) -> None:
+        self.received = number
+        raise KeyboardInterrupt
+
+
+def _explain(error: Exception) -> str | None:
+    """None for a bug, which deserves its traceback."""
+    if isinstance(error, ModuleNotFoundError) and error.name in _EXTRA:
+        return f"this needs {error.name}; install it with: pip install 'warpmill[tables]'"
+    if isinstance(error, CommandError | wm.Error | OSError):
+        return str(error)
+    if isinstance(error, NotImplementedError | UnicodeError):  # Arrow's, for a rare type or text.
+        return f"cannot handle this input: {error}"
+    return "out of memory" if isinstance(error, MemoryError) else None
+
+
+def _connect(args: Namespace) -> wm.Connection:
+    return wm.local() if args.local else wm.connect(args.address)
+
+
+def _show_status(args: Namespace) -> None:
+    with _connect(args) as connection:
+        state = connection.describe()
+    state = dataclasses.replace(state, workspaces=state.workspaces - 1)  # One is this command's.
+    if args.json:
+        print(json.dumps({"address": connection.address, **dataclasses.asdict(state)}))
+    else:
+        print(*terminal.status(connection.address, state), sep="\n")
+
+
+def _run(args: Namespace) -> None:
+    if args.input is None and sys.stdin.isatty():
+        raise CommandError(f"no input: name a file right after '{args.command}', or pipe one in")
+    destination = Destination.choose(args.output, args.format, args.formulas)
+    progress = Progress()
+    with tempfile.TemporaryDirectory(prefix="warpmill-") as directory, _connect(args):
+        scratch = Path(directory)
+        # In a pipeline, the command before this one has the terminal until its output ends.
+        source = reading.Source.open(args.input, scratch)
+        with progress.phase(f"reading {source.name}"):
+            table = reading.read(source, args.raw, _csv_options(args), scratch)
+        with progress.phase(f"running {args.command} on {counted(len(table), 'row')}"):
+            result = args.run(table, args)
+        if args.output is None and args.format is None and sys.stdout.isatty():
+            _draw(result, args.command)
+            return
+        with (
+            destination.staged(scratch) as draft,
+            progress.phase(f"writing {counted(len(result), 'row')}"),
+        ):
+            destination.write(result, draft)
+
+
+def _csv_options(args: Namespace) -> CsvOptions:
+    given = {field.name: getattr(args, field.name) for field in dataclasses.fields(CsvOptions)}
+    return dataclasses.replace(CsvOptions(**given), missing=args.missing or ["NA"])
+
+
+def _draw(result: Result, command: str) -> None:
+    columns, encoding = shutil.get_terminal_size().columns, sys.stdout.encoding
+    if command == "histogram":
+        lines = terminal.histogram(result, columns, encoding)
+    else:
+        lines = terminal.table(result, columns)
+    sys.stdout.buffer.write("\n".join([*lines, ""]).encode(encoding, "backslashreplace"))
