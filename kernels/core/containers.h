@@ -87,7 +87,7 @@ template <class T, int kSize>
 struct alignas(Min<int>(16, kSize * sizeof(T))) Vector {
   static_assert((kSize & (kSize - 1)) == 0);
   using Word = UnsignedOfWidth<Max<int>(sizeof(T), Min<int>(4, kSize * sizeof(T)))>;
-  static constexpr int kPerWord = sizeof(Word) / sizeof(T);
+  static constexpr int kPerWord = int{sizeof(Word)} / int{sizeof(T)};
   static constexpr int kWords = kSize / kPerWord;
 
   Word words[kWords];

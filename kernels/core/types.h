@@ -121,11 +121,16 @@ WARPMILL_INLINE To Convert(From from) {
   } else if constexpr (ShortFloat<From>) {
     return Convert<To>(Widen(from));
   } else if constexpr (ShortFloat<To>) {
-    return Narrow<To>(Conditional < kSame<From, float> || sizeof(From) <= 2, float,
-                      double > (from));
+    if constexpr (Integer<From> && sizeof(From) == 8) {
+      // Bits that a double would round away are kept as one sticky bit.
+      const bool inexact = (from > 0 ? from : ~from) >> 53 != 0;
+      if (inexact && (from & 0x7ff) != 0) from = (from & ~From{0x7ff}) | 0x800;
+    }
+    using Exact = Conditional<kSame<From, float> || sizeof(From) <= 2, float, double>;
+    return Narrow<To>(Exact(from));
   } else if constexpr (Float<From> && Integer<To>) {
     constexpr auto kLow = From(Lowest<To>());
-    constexpr From kPast = From(Highest<To>() / 2 + 1) * 2;
+    constexpr From kPast = From(Highest<To>() >> 1) * 2 + 2;
     return (from >= kLow || from > kLow - 1) && from < kPast ? To(from) : To(0);
   } else {
     return To(from);

@@ -58,7 +58,8 @@ constexpr TilePolicy Parked(Architecture architecture, RowShape row, int lines, 
 // For rows that are packed one by one, of which a thread has room for about `bytes`.
 constexpr TilePolicy Packed(Architecture architecture, RowShape row, int bytes, int load_bytes) {
   const int parked = Max(row.parked, 1);
-  while (row.widest < 16 && Items(row) * parked > bytes) row.widest *= 2;
+  // A line's rows are all in registers at once.
+  while (row.widest < 16 && Items(row) * parked > 40) row.widest *= 2;
   const int lines = Min(CeilDiv(bytes, Items(row) * parked), 24);
   return Parked(architecture, row, lines > 4 ? RoundUp(lines, 2) : lines, load_bytes);
 }
@@ -105,10 +106,10 @@ constexpr TilePolicy SelectPolicy(Architecture architecture, RowShape row) {
   return tuning::Packed(architecture, row, 192, 96);
 }
 
-// Its states take more registers than a count does, so it has fewer threads with more rows each.
+// Several folds take too many registers for as many threads as a select has.
 constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
-  TilePolicy policy = tuning::Packed(architecture, row, 256, 128);
-  policy.threads = Min(policy.threads, 288);
+  TilePolicy policy = tuning::Packed(architecture, row, 192, 64);
+  policy.threads = Min(policy.threads, row.nodes > 30 ? 256 : 384);
   return policy;
 }
 

@@ -22,8 +22,8 @@ Value Graph::NewBufferLike(Value value) {
   return value.is_scalar() ? NewBuffer(value.type()) : NewBuffer(value.type(), value.length());
 }
 
-Instruction& Graph::Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
-                           std::initializer_list<Value> outputs) {
+Graph::Outputs Graph::Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
+                             const Outputs& outputs, Extras extras) {
   absl::InlinedVector<Value, 2> values = inputs;
   TermList roots(values.size());
   while (true) {
@@ -31,10 +31,16 @@ Instruction& Graph::Append(Primitive primitive, Value length, std::initializer_l
     if (Fits(terms_, roots)) break;
     StoreHeaviest({values.data(), values.size()});
   }
+  // A copy is made precisely to have a second buffer.
+  if (!Is<Copy>(primitive)) {
+    const auto [at, is_new] =
+        appended_.try_emplace({primitive, length.element(), roots, extras}, outputs);
+    if (!is_new) return at->second;
+  }
   Instruction& added =
-      instructions_.emplace_back(std::move(primitive), length.element(), std::move(roots));
+      instructions_.emplace_back(extras, std::move(primitive), length.element(), std::move(roots));
   for (const Value output : outputs) added.outputs.push_back(terms_[output.element()].buffer());
-  return added;
+  return outputs;
 }
 
 Value Graph::Input(Type type, std::span<const std::byte> bytes, Buffer::Home home, bool scalar) {
@@ -55,14 +61,10 @@ Value Graph::Store(Value value) {
   // A scalar that has been broadcast is no load of consecutive elements.
   const Kind plain = value.is_scalar() ? Kind::kScalar : Kind::kColumn;
   if (terms_[value.element()].kind == plain) return value;
-  const ArrayKey key{value.element(), value.length_term()};
-  if (const auto at = stored_.find(key); at != stored_.end()) {
-    return {*this, at->second, value.length_term()};
-  }
-  const Value stored = NewBufferLike(value);
-  Append(Map{}, value.length(), {value}, {stored});
-  stored_.emplace(key, stored.element());
-  return stored;
+  // The same element may have been stored both as a scalar and as an array of one.
+  Term load = terms_[Append(Map{}, value.length(), {value}, {NewBufferLike(value)})[0].element()];
+  load.kind = plain;
+  return {*this, terms_.Add(load), value.length_term()};
 }
 
 void Graph::StoreHeaviest(std::span<Value> values) {
@@ -90,7 +92,7 @@ Value Graph::OnHost(Value scalar) {
   const auto [at, is_new] = told_.try_emplace(scalar.element());
   if (is_new) {
     at->second = terms_.AddSignal();
-    Append(Tell{}, Int(1), {scalar}, {}).count = at->second;
+    Append(Tell{}, Int(1), {scalar}, {}, {.count = at->second});
   }
   return {*this, at->second};
 }
@@ -101,7 +103,7 @@ Value Graph::CountOf(Value mask) {
     at->second = terms_.AddSignal();
     filters_[at->second] = {mask.element(), mask.length_term()};
     // The selects that follow are merged into this one.
-    Append(plan::Select{}, mask.length(), {mask}, {}).count = at->second;
+    Append(plan::Select{}, mask.length(), {mask}, {}, {.count = at->second});
   }
   return {*this, at->second};
 }

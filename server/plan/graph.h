@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -36,15 +37,21 @@ struct Buffer {
   bool is_result = false;
 };
 
-struct Instruction {
+// The terms of an instruction that only some primitives have.
+struct Extras {
+  TermId initial = kNoTerm;  // A scalar load.
+  TermId count = kNoTerm;    // A signal.
+  TermId size = kNoTerm;     // On the host.
+
+  WARPMILL_COMPARE_BY(Extras, initial, count, size);
+};
+
+struct Instruction : Extras {
   Primitive primitive;
   TermId length;
   // The results of its formula or, for a primitive that has none, the loads that are its arrays.
   TermList inputs;
   absl::InlinedVector<BufferId, 2> outputs;
-  TermId initial = kNoTerm;  // A scalar load.
-  TermId count = kNoTerm;    // A signal.
-  TermId size = kNoTerm;     // On the host.
 };
 
 class Graph {
@@ -78,10 +85,11 @@ class Graph {
   // A new buffer, as the value that loads it. Without a length it holds a scalar.
   Value NewBuffer(Type type, std::optional<Value> length = {});
   Buffer& BufferOf(Value loaded) { return buffers_[terms_[loaded.element()].buffer()]; }
-  // Stores inputs that do not fit in one formula. The reference lasts until the next instruction is
-  // added.
-  Instruction& Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
-                      std::initializer_list<Value> outputs);
+  // Adds an instruction, having stored inputs that do not fit in one formula. Returns `outputs`, or
+  // those of an earlier instruction that does the same.
+  using Outputs = absl::InlinedVector<Value, 2>;
+  Outputs Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
+                 const Outputs& outputs, Extras extras = {});
 
   // How often `mask` is true, as the signal that all selects by it share.
   Value CountOf(Value mask);
@@ -110,7 +118,7 @@ class Graph {
   std::vector<Buffer> buffers_;
   std::vector<Instruction> instructions_;
   std::vector<std::vector<std::byte>> kept_;
-  absl::flat_hash_map<ArrayKey, TermId> stored_;
+  absl::flat_hash_map<std::tuple<Primitive, TermId, TermList, Extras>, Outputs> appended_;
   absl::flat_hash_map<TermId, TermId> told_;
   absl::flat_hash_map<ArrayKey, TermId> counts_;
   absl::flat_hash_map<TermId, Filter> filters_;

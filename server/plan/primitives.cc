@@ -46,17 +46,26 @@ Value NewSelected(Type type, Value length, Value mask) {
   return output;
 }
 
-void AppendSelect(Select select, Value array, Value mask, std::initializer_list<Value> outputs) {
+Graph::Outputs AppendSelect(Select select, Value array, Value mask, const Graph::Outputs& outputs) {
   Graph& graph = mask.graph();
-  const Value count = graph.CountOf(mask);
-  graph.Append(std::move(select), mask.length(), {array, mask}, outputs).count = count.element();
+  return graph.Append(std::move(select), mask.length(), {array, mask}, outputs,
+                      {.count = graph.CountOf(mask).element()});
+}
+
+// The outputs of a fold, made by `make(type)`, and what they stand for.
+Graph::Outputs OutputsFor(Fold fold, absl::FunctionRef<Value(Type)> make) {
+  if (fold.finds()) return {make(Type::kInt64), make(fold.type)};
+  return {make(fold.type)};
+}
+
+Folded AsFolded(const Graph::Outputs& outputs) {
+  return {outputs.back(), outputs.size() == 2 ? std::optional(outputs[0]) : std::nullopt};
 }
 
 Value ScatterTo(Scatter::Mode mode, Type type, Value size, std::initializer_list<Value> inputs) {
   Graph& graph = size.graph();
-  const Value output = graph.NewBuffer(type, size);
-  graph.Append(Scatter{mode}, inputs.begin()->length(), inputs, {output}).size = size.element();
-  return output;
+  return graph.Append(Scatter{mode}, inputs.begin()->length(), inputs,
+                      {graph.NewBuffer(type, size)}, {.size = size.element()})[0];
 }
 
 Sorted SortWith(Sort::Payload payload, Value keys, std::optional<Value> values, bool descending) {
@@ -67,15 +76,13 @@ Sorted SortWith(Sort::Payload payload, Value keys, std::optional<Value> values, 
                   .descending = descending,
                   .payload = payload,
                   .value = values ? UnsignedOfWidth(Width(values->type())) : Type{}};
-  const Value sorted = graph.NewBuffer(keys.type(), keys.length());
-  if (payload == Sort::Payload::kNone) {
-    graph.Append(sort, keys.length(), {keys}, {sorted});
-    return {sorted, sorted};
+  Graph::Outputs outputs = {graph.NewBuffer(keys.type(), keys.length())};
+  if (payload != Sort::Payload::kNone) {
+    outputs.push_back(graph.NewBuffer(values ? values->type() : Type::kInt64, keys.length()));
   }
-  const Value moved = graph.NewBuffer(values ? values->type() : Type::kInt64, keys.length());
-  Instruction& added = graph.Append(sort, keys.length(), {keys}, {sorted, moved});
-  if (values) added.inputs.push_back(values->element());
-  return {sorted, moved};
+  outputs = values ? graph.Append(sort, keys.length(), {keys, *values}, outputs)
+                   : graph.Append(sort, keys.length(), {keys}, outputs);
+  return {outputs.front(), outputs.back()};
 }
 
 }  // namespace
@@ -92,30 +99,18 @@ Value IdentityOf(Graph& graph, Fold fold) {
 
 Folded ReduceAll(Value array, Fold fold) {
   Graph& graph = array.graph();
-  const Value element = graph.NewBuffer(fold.type);
-  if (fold.finds()) {
-    const Value index = graph.NewBuffer(Type::kInt64);
-    graph.Append(Reduce{{fold}}, array.length(), {array}, {index, element});
-    return {element, index};
-  }
-  array = Unselect(array, Cast(IdentityOf(graph, fold), array.type())).value_or(array);
-  graph.Append(Reduce{{fold}}, array.length(), {array}, {element});
-  return {element};
+  if (!fold.finds())
+    array = Unselect(array, Cast(IdentityOf(graph, fold), array.type())).value_or(array);
+  return AsFolded(graph.Append(Reduce{{fold}}, array.length(), {array},
+                               OutputsFor(fold, [&](Type type) { return graph.NewBuffer(type); })));
 }
 
 Folded ReduceRuns(Value array, Fold fold, Value heads, std::optional<Value> runs) {
   Graph& graph = heads.graph();
-  const auto new_output = [&](Type type) {
-    return runs ? graph.NewBuffer(type, *runs) : NewSelected(type, graph.CountOf(heads), heads);
-  };
-  const Value element = new_output(fold.type);
-  if (fold.finds()) {
-    const Value index = new_output(Type::kInt64);
-    AppendSelect({{fold}}, array, heads, {index, element});
-    return {element, index};
-  }
-  AppendSelect({{fold}}, array, heads, {element});
-  return {element};
+  return AsFolded(AppendSelect({{fold}}, array, heads, OutputsFor(fold, [&](Type type) {
+                                 return runs ? graph.NewBuffer(type, *runs)
+                                             : NewSelected(type, graph.CountOf(heads), heads);
+                               })));
 }
 
 Value CountAll(Value array) {
@@ -128,12 +123,10 @@ Value CountAll(Value array) {
 Value Prefix(Value array, const Scan& scan, std::optional<Value> initial,
              std::optional<Value> restarts) {
   Graph& graph = array.graph();
-  const TermId seed = initial ? graph.Store(*initial).element() : kNoTerm;
+  const Extras extras{.initial = initial ? graph.Store(*initial).element() : kNoTerm};
   const Value result = graph.NewBuffer(scan.fold.type, array.length());
-  (restarts ? graph.Append(scan, array.length(), {array, *restarts}, {result})
-            : graph.Append(scan, array.length(), {array}, {result}))
-      .initial = seed;
-  return result;
+  return restarts ? graph.Append(scan, array.length(), {array, *restarts}, {result}, extras)[0]
+                  : graph.Append(scan, array.length(), {array}, {result}, extras)[0];
 }
 
 Value PrefixSum(Value array, bool exclusive) {
@@ -144,16 +137,16 @@ Value Keep(Value array, Value mask) {
   Graph& graph = mask.graph();
   const Value kept = NewSelected(array.type(), graph.CountOf(mask), mask);
   graph.BufferOf(kept).selected = array.element();
-  AppendSelect({{std::nullopt}}, array, mask, {kept});
-  return kept;
+  return AppendSelect({{std::nullopt}}, array, mask, {kept})[0];
 }
 
 Parted Part(Value array, Value mask) {
   const Value count = mask.graph().CountOf(mask);
-  const Parted parted{NewSelected(array.type(), count, mask),
-                      NewSelected(array.type(), mask.length() - count, mask)};
-  AppendSelect({{std::nullopt}, /*partition=*/true}, array, mask, {parted.kept, parted.others});
-  return parted;
+  const Graph::Outputs parts =
+      AppendSelect({{std::nullopt}, /*partition=*/true}, array, mask,
+                   {NewSelected(array.type(), count, mask),
+                    NewSelected(array.type(), mask.length() - count, mask)});
+  return {parts[0], parts[1]};
 }
 
 Value CountAt(Value indices, Value size) {

@@ -88,8 +88,8 @@ class Program {
   // The operations of all stages, for compiling ahead.
   std::vector<const Operation*> operations() const;
 
-  // The launches of a stage, once all earlier ones have run. Fails if the lengths that those found
-  // do not suit a step.
+  // The launches of a stage, once all earlier ones have been bound and run; stage 0 starts a new
+  // run. Fails if the lengths that those found do not suit a step.
   absl::StatusOr<std::vector<Launch>> Bind(int stage, std::span<const int64_t> signals) const;
 
   // The error for the earliest step that found a fault in its data, if any has.

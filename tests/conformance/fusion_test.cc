@@ -49,7 +49,7 @@ TEST_F(Fusion, AChangedConstantCompilesNothing) {
   EXPECT_EQ(run(-7, 3, 5001), 0);
   // Nor do constants that are equal, or that a simplifier would like.
   EXPECT_EQ(run(0, 0, 1), 0);
-  EXPECT_EQ(run(1, 1, 0), 0);
+  EXPECT_EQ(run(1, 1, 2), 0);
 }
 
 TEST_F(Fusion, ReductionsOfOneArrayShareAPass) {

@@ -28,9 +28,9 @@ TEST(Jobs, ManyThreadsScanAndSelectAtOnce) {
       const ref::Answer positive = trial.Predict({Select(x, x > 0)}).outputs[0];
       for (int round = 0; round < rounds; ++round) {
         // Several of each, so that the device is busy for longer than checking takes.
-        for (int copy = 0; copy < 2; ++copy) {
-          trial.Expect("scan", CumulativeSum(x), sums);
-          trial.Expect("select", Select(x, x > 0), positive);
+        for (const Array& same : {x, x + 0}) {
+          trial.Expect("scan", CumulativeSum(same), sums);
+          trial.Expect("select", Select(same, same > 0), positive);
         }
         trial.Run();
       }

@@ -52,6 +52,11 @@ std::vector<Operation> OperationsFor(int turn) {
       {plan::Select{{std::nullopt, sum}}, Compared(type, {0, 0, 2})},
       {plan::Scatter{static_cast<plan::Scatter::Mode>(turn % 3)}, Compared(Type::kInt64, {0, 2})},
       {kSorts[turn % std::size(kSorts)]}};
+  // The widest rows, from the narrowest column.
+  plan::Formula widened = Compared(Type::kUint8, {3, 3, 3, 3, 3, 3, 3, 3, 2});
+  widened.nodes.push_back(
+      {.kind = Kind::kCast, .type = Type::kInt64, .arguments = {0, Node::kNone, Node::kNone}});
+  operations.push_back({plan::Select{std::vector<std::optional<Fold>>(8)}, widened});
   if (turn < std::ssize(kNarrowSorts)) operations.push_back({kNarrowSorts[turn]});
   return operations;
 }

@@ -67,6 +67,14 @@ TYPED_TEST(ShortFloatTest, DoublesRoundOnceToNearestEven) {
   }
 }
 
+TEST(Convert, AWideIntegerRoundsOnce) {
+  constexpr i64 kTie = (i64{1} << 60) + (i64{1} << 52);
+  EXPECT_EQ(Convert<double>(Convert<BFloat16>(kTie)), 0x1p60);
+  EXPECT_EQ(Convert<double>(Convert<BFloat16>(kTie + 1)), 0x1.02p60);
+  EXPECT_EQ(Convert<double>(Convert<BFloat16>(-kTie - 1)), -0x1.02p60);
+  EXPECT_EQ(Convert<double>(Convert<BFloat16>(u64(kTie) * 8 + 1)), 0x1.02p63);
+}
+
 TEST(Convert, AFloatThatDoesNotFitGivesZero) {
   EXPECT_EQ(Convert<i8>(-128.9), -128);
   EXPECT_EQ(Convert<i8>(-129.0), 0);

@@ -78,6 +78,15 @@ TEST_F(PlannerTest, ReadsARegionInPlaceOnlyIfItReadsEachElementOnce) {
               ElementsAre("copy", "map"));
 }
 
+TEST_F(PlannerTest, RunsAPrimitiveThatTwoStepsAskForOnce) {
+  ASSERT_OK_AND_ASSIGN(const Program program, Plan(R"(
+      steps { results: 'a' sort { keys { array: 'x' } } }
+      steps { results: 'b' sort { keys { array: 'x' } } }
+      steps { results: 'c' sort { keys { array: 'x' descending: true } } }
+      steps { results: 'y' concat { arrays: ['a', 'b', 'c'] } })"));
+  EXPECT_THAT(Primitives(program), ElementsAre("sort", "sort", "map"));
+}
+
 TEST_F(PlannerTest, SortsAPrivateCopyInPlaceButNeverAnInput) {
   for (const std::string_view array : {"shared", "x"}) {
     ASSERT_OK_AND_ASSIGN(
@@ -106,9 +115,13 @@ TEST_F(PlannerTest, ChecksLengthsThatDependOnTheDataBeforeTheirStage) {
       steps { results: 'y' map { call { function: ADD arguments { array: 'a' } arguments { array: 'shared' } } } })",
                                                                     Above("x", 0))));
   ASSERT_EQ(program.stage_count(), 2);
-  EXPECT_OK(program.Bind(1, std::array<int64_t, 1>{500}));
+  const auto run_keeping = [&](int64_t count) {
+    EXPECT_OK(program.Bind(0, {}));
+    return program.Bind(1, {&count, 1});
+  };
+  EXPECT_OK(run_keeping(500));
   EXPECT_THAT(
-      program.Bind(1, std::array<int64_t, 1>{7}),
+      run_keeping(7),
       StatusIs(
           absl::StatusCode::kInvalidArgument,
           HasSubstr(
