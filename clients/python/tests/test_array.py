@@ -153,3 +153,19 @@ def test_the_manual_runs_and_names_every_function():
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})
     functions = [name for name in wm.__all__ if name.islower()]
     assert [name for name in functions if not re.search(rf"`(wm\.)?{name}\b", manual)] == []
+
+
+@pytest.mark.parametrize("old", ["M8[Y]", "M8[M]", "M8[3M]"])
+@pytest.mark.parametrize("new", ["M8[W]", "M8[D]", "M8[s]", "m8[s]"])
+def test_years_and_months_convert_to_finer_units(old, new):
+    x = np.append(np.arange(-30_000, 6000, 7), -(2**63)).astype(old)
+    assert_same(wm.astype(x, new), x.astype(new))
+
+
+def test_times_compare_with_a_month():
+    x = np.array(["2020-02-29T23:59", "2020-03-01", "NaT"], "M8[s]")
+    assert_same(wm.asarray(x) >= np.datetime64("2020-03"), [False, True, False])
+
+
+def test_a_shape_may_be_a_list():
+    assert_same(wm.ones([2, 3]), np.ones([2, 3]))

@@ -1,16 +1,19 @@
 """What may be passed as an array, and when it is read."""
 
 import datetime
+from collections import deque
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import warpmill as wm
 from checks import assert_same
 
 DAYS = np.array(["2021-03-04", "NaT", "1960-01-01"], "M8[us]")
+HIDDEN_NULL = pa.DictionaryArray.from_arrays([0, 1], [1, None])
 
 
 class Tensor:
@@ -42,6 +45,9 @@ class Tensor:
         (pa.array([True, False]), [True, False]),
         (pa.chunked_array([[1], [2, 3]]), [1, 2, 3]),
         (pa.array(DAYS[::2]), DAYS[::2]),
+        (HIDDEN_NULL[:1], [1]),
+        (pc.run_end_encode(pa.array([None, 1, 1]))[1:], [1, 1]),
+        (pd.NaT, np.datetime64("NaT", "s")),
         (Tensor(np.arange(6)[::2]), [0, 2, 4]),
         (datetime.date(2021, 3, 4), np.datetime64("2021-03-04")),
     ],
@@ -61,6 +67,7 @@ def test_takes_bfloat16():
     [
         np.ma.array([1, 2], mask=[0, 1]),
         [np.ma.array([1, 2], mask=[0, 1])],
+        deque([np.ma.array([1, 2], mask=[0, 1])]),
         [1.0, np.ma.masked],
         pd.Series([1, None], dtype="Int64"),
         pd.Series([1, None], dtype="category"),
@@ -69,7 +76,14 @@ def test_takes_bfloat16():
         pd.DataFrame({"a": pd.array([1, None])}),
         pa.array([1, None]),
         pa.chunked_array([[1.0], [None]]),
-        pa.DictionaryArray.from_arrays([0, 1], [1, None]),
+        HIDDEN_NULL,
+        pa.chunked_array([HIDDEN_NULL]),
+        pa.table({"a": HIDDEN_NULL}),
+        pd.Series(pd.arrays.ArrowExtensionArray(HIDDEN_NULL)),
+        pc.run_end_encode(pa.array([1, 1, None])),
+        pa.ExtensionArray.from_storage(pa.opaque(HIDDEN_NULL.type, "a", "b"), HIDDEN_NULL),
+        [1, None],
+        [1, pd.NA],
         pa.table({"a": [1, None]}),
     ],
 )
@@ -85,7 +99,7 @@ def test_refuses_missing_values(source):
         (np.array([b"a"]), "byte strings"),
         (pd.Series(["a"]), "objects"),
         (pa.array(["a"]), "objects"),
-        ([1, None], "objects"),
+        ([1, object()], "objects"),
         ([1j], "complex"),
         (np.zeros(1, "i4,i4"), "records"),
         (Tensor(np.arange(3), device=2), "device's memory"),
@@ -94,6 +108,12 @@ def test_refuses_missing_values(source):
 def test_refuses_by_name(source, name):
     with pytest.raises(TypeError, match=name):
         wm.sort(source)
+
+
+@pytest.mark.parametrize("make", [list, np.array, pd.Series])
+def test_a_dtype_does_not_turn_none_into_a_value(make):
+    with pytest.raises(ValueError, match="null or masked"):
+        wm.asarray(make([True, None]), dtype=bool)
 
 
 def test_a_list_must_fit_its_dtype():

@@ -219,10 +219,7 @@ def asarray(x: ArrayLike, /, *, dtype: npt.DTypeLike | None = None) -> Array:
     """
     if isinstance(x, Array):
         return x if dtype is None else wm.astype(x, dtype)
-    host = to_numpy(x)
-    if dtype is not None:
-        # From the list itself, where NumPy checks that each number fits.
-        host = np.asarray(x if isinstance(x, list | tuple | int) else host, dtype)
+    host = to_numpy(x, dtype)
     element = element_type(host.dtype)
     if host.ndim == 0:
         number = host.astype(INT64 if is_time(element) else element).item()

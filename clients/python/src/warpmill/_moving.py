@@ -52,23 +52,23 @@ def arange(
 
 
 def full(
-    shape: "Index | tuple[int, ...]", fill_value: ArrayLike, *, dtype: DTypeLike | None = None
+    shape: "Index | Sequence[int]", fill_value: ArrayLike, *, dtype: DTypeLike | None = None
 ) -> Array:
     """Copies of one value, which take no memory."""
     value = asarray(fill_value, dtype=dtype)
     step = Step("fill")
-    length = math.prod(shape) if isinstance(shape, tuple) else shape
+    length = math.prod(shape) if isinstance(shape, Sequence) else shape
     step.write(value=step.expression(value), length=step.expression(length))
     flat = step.result(value.dtype, (known(length),))
-    return reshape(flat, shape) if isinstance(shape, tuple) else flat
+    return reshape(flat, shape) if isinstance(shape, Sequence) else flat
 
 
-def zeros(shape: "Index | tuple[int, ...]", *, dtype: DTypeLike = FLOAT64) -> Array:
+def zeros(shape: "Index | Sequence[int]", *, dtype: DTypeLike = FLOAT64) -> Array:
     """As `full`, with 0."""
     return full(shape, 0, dtype=dtype)
 
 
-def ones(shape: "Index | tuple[int, ...]", *, dtype: DTypeLike = FLOAT64) -> Array:
+def ones(shape: "Index | Sequence[int]", *, dtype: DTypeLike = FLOAT64) -> Array:
     """As `full`, with 1."""
     return full(shape, 1, dtype=dtype)
 

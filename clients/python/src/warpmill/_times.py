@@ -10,6 +10,7 @@ from warpmill._dtypes import INT64, DType, is_time
 from warpmill._steps import Operand
 
 NAT = -(2**63)
+_MARCH_OF_YEAR_0 = int(np.datetime64("0000-03-01").astype(INT64))
 _CALENDAR_UNITS = {"Y", "M"}
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 _ARITHMETIC = {np.add, np.subtract, np.minimum, np.maximum, np.negative, np.absolute}
@@ -35,9 +36,11 @@ def convert(x: Array, dtype: DType) -> Array:
     """A cast to or from times. A coarser unit rounds down, as in NumPy."""
     if not is_time(dtype):
         return wm.astype(ticks(x), dtype)
-    if not is_time(x.dtype) or np.datetime_data(x.dtype)[0] == "generic":
+    if x.dtype.kind != dtype.kind or np.datetime_data(x.dtype)[0] == "generic":
         return wm.astype(ticks(x), INT64)._as(dtype, x.shape)
     (old_unit, old_count), (new_unit, new_count) = map(np.datetime_data, (x.dtype, dtype))
+    if dtype.kind == "M" and old_unit in _CALENDAR_UNITS and new_unit not in _CALENDAR_UNITS:
+        return convert(_first_days(convert(x, np.dtype("M8[M]"))), dtype)
     if (old_unit in _CALENDAR_UNITS) != (new_unit in _CALENDAR_UNITS):
         raise TypeError(
             f"cannot convert {x.dtype} to {dtype} in a job, as months and years vary in length; "
@@ -49,6 +52,15 @@ def convert(x: Array, dtype: DType) -> Array:
     if new != tick:
         scaled //= int(new // tick)
     return wm.where(wm.isnan(x), NAT, scaled)._as(dtype, x.shape)
+
+
+def _first_days(months: Array) -> Array:
+    """Counts from 1 March of the year 0, so that a leap day is the last of its year."""
+    elapsed = ticks(months) + (1970 * 12 - 2)
+    year, month = elapsed // 12, elapsed % 12
+    leap_days = year // 4 - year // 100 + year // 400
+    days = 365 * year + leap_days + (153 * month + 2) // 5 + _MARCH_OF_YEAR_0
+    return wm.where(wm.isnan(months), NAT, days)._as(np.dtype("M8[D]"), months.shape)
 
 
 def apply(ufunc: np.ufunc, operands: list[Operand], loop: tuple[DType, ...]) -> Array:
