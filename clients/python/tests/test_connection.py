@@ -61,6 +61,31 @@ def test_a_private_daemon_does_not_outlive_a_killed_owner():
     eventually(lambda: not Path(address).exists())
 
 
+def test_a_forked_child_does_not_keep_a_private_daemon_alive():
+    with start_python("""
+        import os, signal, warnings
+        warnings.simplefilter("ignore")
+        address = wm.local(devices="cpu").address
+        if os.fork() == 0:
+            print(address, os.getpid(), flush=True)
+        signal.pause()
+    """) as owner:
+        address, child = owner.stdout.readline().split()
+        try:
+            owner.kill()
+            eventually(lambda: not Path(address).exists())
+        finally:
+            os.kill(int(child), signal.SIGKILL)
+
+
+def test_a_private_daemon_outlives_the_thread_that_started_it():
+    with ThreadPoolExecutor() as threads:
+        connection = threads.submit(wm.local, devices="cpu").result()
+    with connection:
+        assert connection.describe().workspaces == 1
+    assert not Path(connection.address).exists()
+
+
 def test_resident_arrays_belong_to_their_connection():
     outer = wm.arange(3).persist()
     with wm.connect():

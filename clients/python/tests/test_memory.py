@@ -7,6 +7,8 @@ import pytest
 
 import warpmill as wm
 from checks import assert_same, eventually
+from warpmill import _pool
+from warpmill._host_memory import usable_memory
 
 MIB = 1 << 20
 
@@ -80,6 +82,37 @@ def test_idle_memory_is_bounded(alone):
         del buffers
         eventually(lambda: alone.describe().regions == 2)
     eventually(lambda: alone.describe().regions == 0)
+
+
+def test_an_idle_client_gives_its_memory_back(alone, monkeypatch):
+    monkeypatch.setattr(_pool, "_IDLE_SECONDS", 0.05)
+    with wm.connect(alone.address):
+        held = wm.empty(5 * MIB, "uint8")
+        held[:] = 1
+        wm.empty(5 * MIB, "uint8")
+        eventually(lambda: alone.describe().regions == 1)
+        assert wm.sum(held).item() == held.size
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits"),
+    [
+        ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": MIB, "memory.max": 2 * MIB}),
+        ("4:cpu:/a\n3:memory:/a", {"memory/memory.limit_in_bytes": MIB}),
+    ],
+)
+def test_usable_memory_is_the_lowest_limit_of_the_cgroups(tmp_path, membership, limits):
+    files = {f"sys/fs/cgroup/{name}": limit for name, limit in limits.items()}
+    for name, text in (files | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert usable_memory(tmp_path) == MIB
+
+
+def test_memory_that_was_just_dropped_makes_way_at_the_daemons_limit():
+    with wm.local(devices="cpu", flags=[f"--shared_limit={8 * MIB}"], max_idle_bytes=0):
+        for _ in range(20):
+            assert wm.empty(5 * MIB, "uint8").size == 5 * MIB
 
 
 def test_idle_memory_makes_way_at_the_daemons_limit():

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from warpmill._errors import UnavailableError
-from warpmill._pool import Pool, physical_memory
+from warpmill._host_memory import usable_memory
+from warpmill._pool import Pool
 from warpmill._reports import DaemonState, daemon_state
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Connection:
         self._workspace = Workspace(where)
         self._pool: Pool | None = None  # A remote daemon shares no memory.
         if where.directory is not None:
-            idle = physical_memory() // 8 if max_idle_bytes is None else max_idle_bytes
+            idle = usable_memory() // 8 if max_idle_bytes is None else max_idle_bytes
             self._pool = Pool(self._workspace, idle)
         _open.append(self)
 
@@ -92,7 +93,7 @@ def connect(
 
     `address` is a socket directory or `host:port`; by default, WARPMILL_ADDRESS or else the
     daemon's default directory. `timeout` limits each job, in seconds. Up to `max_idle_bytes` of
-    shared memory are kept for reuse; by default, an eighth of the machine's.
+    shared memory are kept for reuse, for 30 s; by default, an eighth of what the process may use.
     """
     _check_not_forked()
     return Connection(address, timeout, max_idle_bytes)
@@ -159,6 +160,8 @@ def _after_fork_in_child() -> None:
         connection._workspace.failure = _FORKED
         if connection._pool is not None:
             connection._pool.abandon()
+        if connection._daemon is not None:
+            connection._daemon.disown()
 
 
 @atexit.register

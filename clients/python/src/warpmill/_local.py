@@ -16,8 +16,9 @@ from warpmill._errors import UnavailableError
 _START_SECONDS = 60
 _STOP_SECONDS = 10
 _LONGEST_PARENT = 64  # A socket's whole path must fit in 108 bytes.
-# Its input ends when this process does, however that happens. Then it stops its process group.
-_WATCHDOG = 'read -r _; rm -rf -- "$1"; kill 0'
+# Its input ends when this process does, however that happens. Then it signals its process group.
+# The kernel's own PR_SET_PDEATHSIG would fire as soon as the thread that started the daemon ended.
+_WATCHDOG = "read -r _; kill -HUP 0"
 
 
 class LocalDaemon:
@@ -29,12 +30,13 @@ class LocalDaemon:
             )
         parent = None if len(tempfile.gettempdir()) <= _LONGEST_PARENT else "/tmp"
         self.directory = Path(tempfile.mkdtemp(prefix="warpmill-", dir=parent))
-        self._log = self.directory / "warpmilld.log"
+        # It has no name, so that the daemon can remove the directory if this process dies.
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._processes: list[subprocess.Popen[bytes]] = []
         try:
             # In a process group of its own, which the terminal's Ctrl-C does not reach.
-            self._start([program, f"--socket_dir={self.directory}", *flags], group=0)
-            self._start(["/bin/sh", "-c", _WATCHDOG, "sh", str(self.directory)], group=self.pid)
+            self._start([program, f"--socket_dir={self.directory}", "--temporary", *flags], group=0)
+            self._start(["/bin/sh", "-c", _WATCHDOG], group=self.pid)
             self._await_ready()
         except BaseException:
             self.stop()
@@ -45,21 +47,32 @@ class LocalDaemon:
         return self._processes[0].pid
 
     def stop(self) -> None:
+        """At once: a drain would wait for the jobs of any other client."""
         for process in self._processes:
-            process.send_signal(signal.SIGTERM)
+            process.send_signal(signal.SIGHUP)
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(_STOP_SECONDS)
+                process.communicate(timeout=_STOP_SECONDS)
             process.kill()
-            process.communicate()
+            process.wait()
+        self._log.close()
         shutil.rmtree(self.directory, ignore_errors=True)
 
+    def disown(self) -> None:
+        """For a forked child, whose copy of the watchdog's input would keep the daemon alive."""
+        for process in self._processes:
+            assert process.stdin is not None
+            process.stdin.close()
+
     def _start(self, command: list[str], group: int) -> None:
-        with self._log.open("ab") as log:
-            self._processes.append(
-                subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=log, stderr=log, process_group=group
-                )
+        self._processes.append(
+            subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=self._log,
+                stderr=self._log,
+                process_group=group,
             )
+        )
 
     def _await_ready(self) -> None:
         address = Address.parse(os.fspath(self.directory))
@@ -69,5 +82,6 @@ class LocalDaemon:
                 return address.probe()
             time.sleep(0.002)
         what = f"was not ready in {_START_SECONDS} s" if status is None else f"exited with {status}"
-        log = self._log.read_text(errors="replace").strip()[-4000:]
+        self._log.seek(0)
+        log = self._log.read().decode(errors="replace").strip()[-4000:]
         raise UnavailableError(f"warpmilld {what}; its log ends: {log}")

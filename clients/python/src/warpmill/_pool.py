@@ -2,13 +2,14 @@
 
 import bisect
 import collections
-import ctypes
+import contextlib
 import itertools
 import mmap
 import os
 import threading
 import time
 from collections.abc import Sequence
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from warpmill import _parallel
 from warpmill._dtypes import NDArray
 from warpmill._errors import ResourceExhaustedError
+from warpmill._host_memory import sealed_memfd, usable_memory
 
 if TYPE_CHECKING:
     from warpmill._workspace import Handle, Workspace
@@ -25,19 +27,13 @@ _ALIGNMENT = 256  # That of the results in a lent extent.
 _SMALLEST_REGION = 4 << 20
 _LARGEST_SHARED_REGION = 64 << 20
 _SLACK = 64 << 10  # Leaves room for a few small results beside a large one, and makes whole pages.
-
-_MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
-_F_ADD_SEALS, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 2, 4
+_IDLE_SECONDS = 30.0  # After this long unused, a region goes, to leave room for other clients.
 
 T = TypeVar("T")
 
 
 def padded(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
-
-
-def physical_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
 
 
 def owner_of(array: NDArray, kind: type[T]) -> T | None:
@@ -48,26 +44,11 @@ def owner_of(array: NDArray, kind: type[T]) -> T | None:
     return owner
 
 
-def _sealed_memfd(size: int) -> int:
-    """Through libc, since conda's builds of Python have neither os.memfd_create nor the seals."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    memfd: int = libc.memfd_create(b"warpmill", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
-    if memfd >= 0:
-        if (
-            libc.ftruncate(memfd, ctypes.c_int64(size)) == 0
-            and libc.fcntl(memfd, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW) == 0
-        ):
-            return memfd
-        os.close(memfd)
-    error = ctypes.get_errno()
-    raise OSError(error, f"cannot get {size} bytes of shared memory: {os.strerror(error)}")
-
-
 class Region:
     """Stays mapped, here and in the daemon, for as long as the pool or a block refers to it."""
 
     def __init__(self, workspace: "Workspace", size: int) -> None:
-        memfd = _sealed_memfd(size)
+        memfd = sealed_memfd(size)
         try:
             self._memory = np.frombuffer(mmap.mmap(memfd, size), np.uint8)
             _parallel.touch(self._memory)  # Unlike fallocate, faults proceed side by side.
@@ -143,6 +124,10 @@ class Pool:
         self._lock = threading.Lock()
         self._regions: list[Region] = []
         self._returned: collections.deque[tuple[Region, int, int]] = collections.deque()
+        self._abandoned: SimpleQueue[None] = (
+            SimpleQueue()
+        )  # Unlike an Event's, its put never waits.
+        threading.Thread(target=self._expire, name="warpmill-pool", daemon=True).start()
 
     def take(self, least: int, most: int) -> Block:
         """A block of `most` bytes if that much is free in one piece, and else the largest piece.
@@ -189,6 +174,16 @@ class Pool:
         """Forgets every region. It takes no lock, which after a fork might never be free."""
         self._regions = []
         self._returned.clear()
+        self._abandoned.put(None)
+
+    def _expire(self) -> None:
+        while True:
+            try:
+                return self._abandoned.get(timeout=_IDLE_SECONDS / 4)
+            except Empty:
+                with self._lock:
+                    self._sort_returned()
+                    self._trim()
 
     def _take_free(self, least: int, most: int) -> Block | None:
         pieces = [
@@ -210,19 +205,17 @@ class Pool:
         return Block(self, region, start, cut)
 
     def _new_region(self, least: int) -> Region:
-        if least > physical_memory():
+        if least > usable_memory():
             raise ResourceExhaustedError(
-                f"cannot get {least} bytes of shared memory on a machine with {physical_memory()}"
+                f"cannot get {least} bytes of shared memory; this process may use {usable_memory()}"
             )
         total = sum(region.size for region in self._regions)
         size = max(least, _SMALLEST_REGION, min(total // 8, _LARGEST_SHARED_REGION))
         size = (size // _SLACK + 2) * _SLACK
-        try:
+        with contextlib.suppress(ResourceExhaustedError):
             return Region(self._workspace, size)
-        except ResourceExhaustedError:
-            if not any(region.idle for region in self._regions):
-                raise
-        self.forget(idle=True)  # They count against the daemon's limit.
+        # Idle regions count against the daemon's limit, as do those whose release is on its way.
+        self.forget(idle=True)
         self._workspace.flush()
         return Region(self._workspace, size)
 
@@ -236,10 +229,13 @@ class Pool:
             self._trim()
 
     def _trim(self) -> None:
-        """Keeps the idle regions that were used last, as far as they fit in the limit."""
-        room = self._max_idle_bytes
+        """Keeps the idle regions that were used last, as far as they are recent and fit."""
+        room, stale = self._max_idle_bytes, time.monotonic() - _IDLE_SECONDS
+        kept = []
         for region in sorted(self._regions, key=lambda region: -region.last_used):
-            if region.idle and region.size <= room:
+            if region.idle:
+                if region.size > room or region.last_used < stale:
+                    continue
                 room -= region.size
-            elif region.idle:
-                self._regions.remove(region)
+            kept.append(region)
+        self._regions = [region for region in self._regions if region in kept]
