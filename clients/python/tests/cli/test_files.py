@@ -28,6 +28,14 @@ def test_nan_and_nat_are_missing(shell):
     assert shell.column("select x.npy --where 'day < 1960-01-01T12'", "x") == [1]
 
 
+def test_a_time_past_the_range_of_the_column_still_compares(shell):
+    np.save("x.npy", np.array(["2020-01-01", "NaT", "1960-01-01"], "M8[ns]"))
+    counts = {"< 9999-01-01": 2, "> 9999-01-01": 0, "> 1000-01-01": 2, "= 2020": 1}
+    for condition, count in counts.items():
+        assert len(shell.rows(f"select x.npy --where 'value {condition}'")) == count
+    assert "is missing" in shell.error("select x.npy --where 'value != NaT'")
+
+
 def test_narrow_floats_are_summed_wide(shell):
     np.save("x.npy", np.full(3, 60000, "f2"))
     assert shell.text("reduce x.npy --sum") == "180000.0\n"

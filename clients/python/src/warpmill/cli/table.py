@@ -1,6 +1,8 @@
 """Tables as the commands see them, whichever library read them."""
 
 import abc
+import contextlib
+import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -108,8 +110,16 @@ class ArrayColumn(Column):
             exact = np.datetime64(literal)
         except ValueError:
             raise self.error(f"holds times, and {quoted(literal)} is not an ISO one") from None
-        tick = exact.astype(self.values.dtype)
-        return int(tick.astype(np.int64)) + (0 if tick == exact else 0.5)
+        if np.isnat(exact):
+            raise self.error(f"cannot be compared with {quoted(literal)}; write 'is missing'")
+        # Past the range of the column's unit, NumPy raises or, before version 2.5, wraps around.
+        with contextlib.suppress(OverflowError):
+            tick = exact.astype(self.values.dtype)
+            if tick.astype(exact.dtype) == exact:
+                return int(tick.astype(np.int64))
+            if np.can_cast(tick.dtype, exact.dtype):
+                return int(tick.astype(np.int64)) + 0.5
+        return math.copysign(math.inf, exact.astype(np.int64))
 
     def text(self, rows: Rows) -> list[str]:
         if self.missing is None and self.values.dtype == np.float64:
