@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -111,7 +110,7 @@ def test_losing_the_daemon_ends_the_jobs_in_flight():
 def test_ctrl_c_and_timeouts_cancel_the_job_and_spare_the_next():
     def interrupt():
         eventually(lambda: alone.describe().jobs == 1)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)  # On this thread, so it breaks no wait of the main one.
 
     with wm.local(devices="cpu") as alone, ThreadPoolExecutor() as threads:
         job = endless_job()

@@ -2,9 +2,11 @@
 
 import contextlib
 import itertools
+import math
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
@@ -23,6 +25,7 @@ _MAX_MESSAGE_BYTES = 4 << 20  # A larger one would end the stream, and with it t
 _CHUNK_BYTES = 1 << 20
 _STRIPES = 4
 _PATIENCE_SECONDS = 10.0  # For calls that the daemon answers without queueing.
+_WAKE_SECONDS = 0.1
 _UNASKED = 0  # The tag of the first reply, and of requests whose replies nobody waits for.
 _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),  # Each channel is a connection of its own.
@@ -47,6 +50,16 @@ class Handle:
 class Answer(NamedTuple):
     reply: pb.WorkspaceReply
     handles: dict[int, Handle]  # The owner of each resident array in the reply.
+
+
+def _await(inbox: SimpleQueue[Answer | None], timeout: float | None) -> Answer | None:
+    """Wakes now and then: a Ctrl-C that lands on another thread, or just before the wait begins,
+    does not end the wait."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    while (left := deadline - time.monotonic()) > 0:
+        with contextlib.suppress(Empty):
+            return inbox.get(timeout=min(left, _WAKE_SECONDS))
+    return inbox.get_nowait()
 
 
 class Workspace:
@@ -110,7 +123,7 @@ class Workspace:
         self.check()  # Again, or a stream that ended meanwhile would leave this call waiting.
         try:
             self._outbox.put(message)
-            answer = inbox.get(timeout=timeout)
+            answer = _await(inbox, timeout)
         except Empty:
             self.post(cancel={"job": tag})
             raise _errors.DeadlineExceededError(f"no answer within {timeout} s") from None
