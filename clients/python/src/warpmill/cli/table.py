@@ -106,12 +106,12 @@ class ArrayColumn(Column):
     def locate(self, literal: str) -> float:
         if self.values.dtype.kind != "M":
             return self.parse_number(literal)
+        if literal.lower() in ("", "nat"):
+            raise self.error(f"cannot be compared with {quoted(literal)}; write 'is missing'")
         try:
             exact = np.datetime64(literal)
         except ValueError:
             raise self.error(f"holds times, and {quoted(literal)} is not an ISO one") from None
-        if np.isnat(exact):
-            raise self.error(f"cannot be compared with {quoted(literal)}; write 'is missing'")
         # Past the range of the column's unit, NumPy raises or, before version 2.5, wraps around.
         with contextlib.suppress(OverflowError):
             tick = exact.astype(self.values.dtype)
