@@ -17,7 +17,7 @@ BEGIN {
   may["clients/"] = "base/ proto/ gRPC"
   may["tests/"] = "base/ kernels/ proto/ server/ clients/ tests/ gRPC"
   may["tests/bench/"] = may["tests/"] " CUB"
-  may["tests/reference/"] = ""
+  may["tests/reference/"] = "proto/" # It reads plans, but shares no logic with the product.
 }
 
 # The longest directory of the table that holds `path`.

@@ -73,6 +73,11 @@ WARPMILL_INLINE constexpr T Max(T a, T b) {
 }
 
 template <class T>
+WARPMILL_INLINE constexpr T Clamp(T value, T low, T high) {
+  return Max(low, Min(value, high));
+}
+
+template <class T>
 WARPMILL_INLINE constexpr T CeilDiv(T dividend, T divisor) {
   return (dividend + divisor - 1) / divisor;
 }

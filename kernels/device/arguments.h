@@ -66,6 +66,14 @@ struct OutputList {
         [&]<int j>(Constant<j>) { slot += folds::kFinds<Nth<j, Folds...>>; });
     return slot;
   }
+
+  // Stores the results of folds side by side.
+  template <class... Folds, class State>
+  WARPMILL_INLINE void StoreEach(i64 index, const State& state) const {
+    StaticFor<sizeof...(Folds)>([&]<int k>(Constant<k>) {
+      Store(SlotOf<k, Folds...>(), index, Nth<k, Folds...>::Finish(Get<k>(state)));
+    });
+  }
 };
 
 // The memory of a TilePrefix: zeros, unless there is just one tile.
@@ -98,6 +106,18 @@ struct ReduceArgs {
   OutputList outputs;
   void* partials;  // A state for each block.
   u32* ticket;     // Zero before and after.
+};
+
+struct SegmentArgs {
+  static constexpr int kChunk = 4096;
+
+  i64 length;
+  const i64* offsets;
+  i64 segments;
+  OutputList outputs;
+  void* pieces;  // Two states and an index for each chunk.
+
+  WARPMILL_INLINE constexpr i64 Chunks() const { return CeilDiv<i64>(length + segments, kChunk); }
 };
 
 struct ScanArgs {

@@ -58,7 +58,7 @@ class PrefixPass {
     Park(pass, source, first, length, slab);
     __syncwarp();
     const State before = Fold::Combine(start, prefix.BeforeWarp(Total(pass, slab, first)));
-    Emit(pass, slab, first, int(Max<i64>(0, Min<i64>(length - first, kSlab))), before);
+    Emit(pass, slab, first, int(Clamp<i64>(length - first, 0, kSlab)), before);
   }
 
  private:

@@ -43,13 +43,7 @@ WARPMILL_DEVICE void DeviceReduce(const SourceType& source, const ReduceArgs& ar
     state = Block::Reduce(state, storage);
   }
 
-  if (threadIdx.x != 0) return;
-  state = Fold::Combine(Fold::Empty(), state);
-
-  StaticFor<sizeof...(Folds)>([&]<int k>(Constant<k>) {
-    args.outputs.Store(OutputList::SlotOf<k, Folds...>(), 0,
-                       Nth<k, Folds...>::Finish(Get<k>(state)));
-  });
+  if (threadIdx.x == 0) args.outputs.StoreEach<Folds...>(0, Fold::Combine(Fold::Empty(), state));
 }
 
 }  // namespace warpmill::kernels

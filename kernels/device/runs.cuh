@@ -51,11 +51,12 @@ class RunsKernel {
     warp.CopyOut(args.outputs, i64(before.heads));
     if (Lane() != 0) return;
     if (own.heads > 0 && before.heads > 0) {
-      Close(args.outputs, i64(before.heads) - 1, Values::Append(before.value, warp.lead_));
+      args.outputs.StoreEach<Folds...>(i64(before.heads) - 1,
+                                       Values::Append(before.value, warp.lead_));
     }
     if (!prefix.IsLastWarp()) return;
     const typename Fold::State all = Fold::Combine(before, own);
-    if (all.heads > 0) Close(args.outputs, i64(all.heads) - 1, all.value);
+    if (all.heads > 0) args.outputs.StoreEach<Folds...>(i64(all.heads) - 1, all.value);
     *args.count = i64(all.heads);
   }
 
@@ -109,13 +110,6 @@ class RunsKernel {
           outputs.Store(kSlot, first_run + run - 1, packed[run]);
         }
       }
-    });
-  }
-
-  WARPMILL_DEVICE static void Close(const OutputList& outputs, i64 run, const State& state) {
-    StaticFor<kFolds>([&]<int k>(Constant<k>) {
-      outputs.Store(OutputList::SlotOf<k, Folds...>(), run,
-                    Nth<k, Folds...>::Finish(Get<k>(state)));
     });
   }
 

@@ -66,7 +66,7 @@ WARPMILL_DEVICE void DeviceSelect(const SourceType& source, const SelectArgs& ar
     if constexpr (kIsIndex) unpack(kept_to, kept, 0, 1);
     else WarpCopy(kept_to, packed, kept);
     if constexpr (kPartition) {
-      const int others = int(Max<i64>(0, Min<i64>(args.length - first, kSlab))) - kept;
+      const int others = int(Clamp<i64>(args.length - first, 0, kSlab)) - kept;
       unpack(args.outputs.As<T>(2 * k + 1) + first - before, others, kSlab - 1, -1);
     }
   });

@@ -4,5 +4,6 @@
 #include "kernels/device/sort/buckets.cuh"
 #include "kernels/device/sort/curve.cuh"
 #include "kernels/device/sort/finish.cuh"
+#include "kernels/device/sort/segments.cuh"
 #include "kernels/device/sort/split.cuh"
 #include "kernels/device/sort/splitters.cuh"

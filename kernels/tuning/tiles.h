@@ -83,6 +83,10 @@ constexpr TilePolicy ReducePolicy(Architecture /*unused*/, RowShape row) {
   return {512, 2, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
 }
 
+constexpr TilePolicy SegmentsPolicy(Architecture /*unused*/, RowShape row) {
+  return {128, 8, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
+}
+
 constexpr TilePolicy CountPolicy(RowShape row) {
   return {1024, 1, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
 }

@@ -85,7 +85,7 @@ template <int kItems, int kLines, int kBatch, class SourceType, class Visit>
 WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 length, Visit visit) {
   static_assert(kLines % kBatch == 0);
   constexpr int kLine = kWarpSize * kItems;
-  const int available = int(Max<i64>(0, Min<i64>(length - first, kLines * kLine)));
+  const int available = int(Clamp<i64>(length - first, 0, kLines * kLine));
   const int own = Lane() * kItems;
   Array<RowOf<SourceType>, kItems> rows;
 
@@ -115,7 +115,7 @@ WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 length, V
 #pragma unroll 1
   for (; start < kLines * kLine; start += kLine) {
     const int offset = start + own;
-    const int valid = Max(0, Min(available - offset, kItems));
+    const int valid = Clamp(available - offset, 0, kItems);
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
       rows[i] = {};

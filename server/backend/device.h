@@ -59,7 +59,9 @@ class Device {
   // wait for a compiler. Returns how many were in no cache.
   virtual absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> operations) = 0;
 
-  virtual size_t ScratchBytes(const plan::Operation& operation, int64_t length) const = 0;
+  // For a launch with this `length` and `size` among its operands.
+  virtual size_t ScratchBytes(const plan::Operation& operation, int64_t length,
+                              int64_t size) const = 0;
 };
 
 }  // namespace warpmill::backend

@@ -98,7 +98,7 @@ absl::Status Attempt::StartOperation(const plan::Launch& launch) {
       .constants = launch.constants,
       .signals = signals,
       .outputs = outputs,
-      .initial = launch.initial ? buffers_.address(*launch.initial) : nullptr,
+      .aside = launch.aside ? buffers_.address(*launch.aside) : nullptr,
       .count = launch.count ? &words[*launch.count] : nullptr,
       .size = launch.size,
       .scratch = buffers_.scratch(),

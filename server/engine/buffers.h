@@ -50,7 +50,7 @@ class Buffers {
   };
 
   size_t ScratchBytes(const plan::Launch& launch) const {
-    return device_.ScratchBytes(*launch.operation, launch.length);
+    return device_.ScratchBytes(*launch.operation, launch.length, launch.size);
   }
 
   backend::Device& device_;

@@ -39,7 +39,7 @@ class Field {
   // The middle of a very long path is left out, so that the reason after it is seen.
   std::string Path() const {
     constexpr size_t kEnd = 80;
-    const std::string path = WholePath();
+    std::string path = WholePath();
     if (path.size() <= 3 * kEnd) return path;
     return absl::StrCat(path.substr(0, path.find('.', kEnd)), "...",
                         path.substr(path.find('.', path.size() - kEnd) + 1));

@@ -39,11 +39,11 @@ struct Buffer {
 
 // The terms of an instruction that only some primitives have.
 struct Extras {
-  TermId initial = kNoTerm;  // A scalar load.
-  TermId count = kNoTerm;    // A signal.
-  TermId size = kNoTerm;     // On the host.
+  TermId aside = kNoTerm;  // A load.
+  TermId count = kNoTerm;  // A signal.
+  TermId size = kNoTerm;   // On the host.
 
-  WARPMILL_COMPARE_BY(Extras, initial, count, size);
+  WARPMILL_COMPARE_BY(Extras, aside, count, size);
 };
 
 struct Instruction : Extras {

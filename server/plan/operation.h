@@ -75,15 +75,20 @@ struct Tell {
   WARPMILL_COMPARE_BY(Tell);
 };
 
+// A primitive that is `segmented` applies to each of `size` segments on its own. Segment s runs
+// from offsets[s] to offsets[s + 1], where the offsets are INT64s on the device at `aside`.
+
 // Folds result k with folds[k], starting from Empty(), into the next one or two outputs. The folds
-// are commutative.
+// are commutative. If it is segmented, an output has an element for each segment. Offsets that do
+// not rise from 0 to the length then give any results, but no access out of range.
 struct Reduce {
   std::vector<Fold> folds;
+  bool segmented = false;
 
-  WARPMILL_COMPARE_BY(Reduce, folds);
+  WARPMILL_COMPARE_BY(Reduce, folds, segmented);
 };
 
-// outputs[0][i] = the fold of result 0 up to i. The fold does not find. It starts from *initial, an
+// outputs[0][i] = the fold of result 0 up to i. The fold does not find. It starts from *aside, an
 // element of the fold's type; or else from Empty() if exclusive and from Identity() if not. If
 // there is a result 1, it is a BOOL, and the scan starts again at each element where it is true.
 struct Scan {
@@ -137,8 +142,11 @@ struct Sort {
   bool descending = false;
   Payload payload = Payload::kNone;
   Type value{};  // For kValues.
+  // Then the offsets rise from 0 to the length, the keys have 4 or 8 bytes, the outputs are apart
+  // from the inputs, and an index still counts from the start of the whole array.
+  bool segmented = false;
 
-  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value);
+  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value, segmented);
 };
 
 using Primitive = std::variant<Copy, Map, Tell, Reduce, Scan, Select, Scatter, Sort>;
@@ -176,10 +184,10 @@ struct Operands {
   std::span<const uint64_t> constants;  // As made by ToWord().
   std::span<int64_t* const> signals;    // Words of Queue::signals().
   std::span<void* const> outputs;
-  const void* initial = nullptr;  // For Scan.
-  int64_t* count = nullptr;       // For Select and Tell: a word of Queue::signals().
-  int64_t size = 0;               // For Scatter.
-  std::span<std::byte> scratch;   // Device::ScratchBytes() of device memory, holding anything.
+  const void* aside = nullptr;   // For Scan, and for segments.
+  int64_t* count = nullptr;      // For Select and Tell: a word of Queue::signals().
+  int64_t size = 0;              // For Scatter, and for segments.
+  std::span<std::byte> scratch;  // Device::ScratchBytes() of device memory, holding anything.
 };
 
 }  // namespace warpmill::plan

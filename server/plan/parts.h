@@ -29,7 +29,8 @@ struct Scheduled {
   TermList constants;
   absl::InlinedVector<int, 4> signals;
   absl::InlinedVector<Write, 2> outputs;
-  std::optional<Read> initial;
+  std::optional<Read> aside;
+  TermId size;
   std::optional<int> count;
   absl::InlinedVector<BufferId, 4> dead;
 };

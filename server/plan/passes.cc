@@ -14,18 +14,19 @@ namespace {
 TermList Roots(const Instruction& instruction) {
   TermList roots = instruction.inputs;
   roots.push_back(instruction.length);
-  roots.push_back(instruction.initial);
+  roots.push_back(instruction.aside);
   roots.push_back(instruction.size);
   return roots;
 }
 
-// Instructions can merge only if their keys are equal: the kind, the length and a select's count.
-using SiblingKey = std::tuple<size_t, TermId, TermId>;
+// Instructions can merge only if their keys are equal: the kind, the length, and a select's count
+// or the offsets of segments.
+using SiblingKey = std::tuple<size_t, TermId, Extras>;
 
 std::optional<SiblingKey> KeyOf(const Instruction& instruction) {
   const Primitive& primitive = instruction.primitive;
   if (!Is<Map>(primitive) && !Is<Reduce>(primitive) && !Is<Select>(primitive)) return std::nullopt;
-  return SiblingKey{primitive.index(), instruction.length, instruction.count};
+  return SiblingKey{primitive.index(), instruction.length, instruction};
 }
 
 // Without a column in common, a merge would save no traffic and cost a kernel of a new shape.

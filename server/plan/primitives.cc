@@ -68,20 +68,29 @@ Value ScatterTo(Scatter::Mode mode, Type type, Value size, std::initializer_list
                       {graph.NewBuffer(type, size)}, {.size = size.element()})[0];
 }
 
-Sorted SortWith(Sort::Payload payload, Value keys, std::optional<Value> values, bool descending) {
+Extras SegmentsAt(std::optional<Value> offsets) {
+  if (!offsets) return {};
+  return {.aside = offsets->graph().Store(*offsets).element(),
+          .size = (offsets->length() - 1).element()};
+}
+
+Sorted SortWith(Sort::Payload payload, Value keys, std::optional<Value> values,
+                SortOptions options) {
   Graph& graph = keys.graph();
   keys = graph.Store(AsArray(keys));
   if (values) values = graph.Store(values->WithLength(keys.length()));
   const Sort sort{.key = keys.type() == Type::kBool ? Type::kUint8 : keys.type(),
-                  .descending = descending,
+                  .descending = options.descending,
                   .payload = payload,
-                  .value = values ? UnsignedOfWidth(Width(values->type())) : Type{}};
+                  .value = values ? UnsignedOfWidth(Width(values->type())) : Type{},
+                  .segmented = options.offsets.has_value()};
+  const Extras extras = SegmentsAt(options.offsets);
   Graph::Outputs outputs = {graph.NewBuffer(keys.type(), keys.length())};
   if (payload != Sort::Payload::kNone) {
     outputs.push_back(graph.NewBuffer(values ? values->type() : Type::kInt64, keys.length()));
   }
-  outputs = values ? graph.Append(sort, keys.length(), {keys, *values}, outputs)
-                   : graph.Append(sort, keys.length(), {keys}, outputs);
+  outputs = values ? graph.Append(sort, keys.length(), {keys, *values}, outputs, extras)
+                   : graph.Append(sort, keys.length(), {keys}, outputs, extras);
   return {outputs.front(), outputs.back()};
 }
 
@@ -105,12 +114,18 @@ Folded ReduceAll(Value array, Fold fold) {
                                OutputsFor(fold, [&](Type type) { return graph.NewBuffer(type); })));
 }
 
-Folded ReduceRuns(Value array, Fold fold, Value heads, std::optional<Value> runs) {
-  Graph& graph = heads.graph();
-  return AsFolded(AppendSelect({{fold}}, array, heads, OutputsFor(fold, [&](Type type) {
-                                 return runs ? graph.NewBuffer(type, *runs)
-                                             : NewSelected(type, graph.CountOf(heads), heads);
-                               })));
+Folded ReduceSegments(Value array, Fold fold, Value offsets) {
+  Graph& graph = array.graph();
+  const auto make = [&](Type type) { return graph.NewBuffer(type, offsets.length() - 1); };
+  return AsFolded(graph.Append(Reduce{{fold}, /*segmented=*/true}, array.length(), {array},
+                               OutputsFor(fold, make), SegmentsAt(offsets)));
+}
+
+Folded ReduceRuns(Value array, Fold fold, Value heads) {
+  const auto make = [&](Type type) {
+    return NewSelected(type, heads.graph().CountOf(heads), heads);
+  };
+  return AsFolded(AppendSelect({{fold}}, array, heads, OutputsFor(fold, make)));
 }
 
 Value CountAll(Value array) {
@@ -123,7 +138,7 @@ Value CountAll(Value array) {
 Value Prefix(Value array, const Scan& scan, std::optional<Value> initial,
              std::optional<Value> restarts) {
   Graph& graph = array.graph();
-  const Extras extras{.initial = initial ? graph.Store(*initial).element() : kNoTerm};
+  const Extras extras{.aside = initial ? graph.Store(*initial).element() : kNoTerm};
   const Value result = graph.NewBuffer(scan.fold.type, array.length());
   return restarts ? graph.Append(scan, array.length(), {array, *restarts}, {result}, extras)[0]
                   : graph.Append(scan, array.length(), {array}, {result}, extras)[0];
@@ -161,16 +176,16 @@ Value StoreAt(Value indices, Value values, Value size) {
   return ScatterTo(Scatter::Mode::kStore, values.type(), size, {indices, values});
 }
 
-Value SortKeys(Value keys, bool descending) {
-  return SortWith(Sort::Payload::kNone, keys, std::nullopt, descending).keys;
+Value SortKeys(Value keys, SortOptions options) {
+  return SortWith(Sort::Payload::kNone, keys, std::nullopt, options).keys;
 }
 
-Sorted SortPairs(Value keys, Value values, bool descending) {
-  return SortWith(Sort::Payload::kValues, keys, values, descending);
+Sorted SortPairs(Value keys, Value values, SortOptions options) {
+  return SortWith(Sort::Payload::kValues, keys, values, options);
 }
 
-Sorted Argsort(Value keys, bool descending) {
-  return SortWith(Sort::Payload::kIndices, keys, std::nullopt, descending);
+Sorted Argsort(Value keys, SortOptions options) {
+  return SortWith(Sort::Payload::kIndices, keys, std::nullopt, options);
 }
 
 }  // namespace warpmill::plan

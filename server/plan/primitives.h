@@ -19,9 +19,9 @@ struct Folded {
 };
 
 Folded ReduceAll(Value array, Fold fold);
+Folded ReduceSegments(Value array, Fold fold, Value offsets);
 // Folds each run that starts where `heads` is true, which it is at index 0.
-// Knowing how many `runs` there are saves memory and a stage.
-Folded ReduceRuns(Value array, Fold fold, Value heads, std::optional<Value> runs = {});
+Folded ReduceRuns(Value array, Fold fold, Value heads);
 
 // The array's length, counted in the same pass as its reductions if it is a select's.
 Value CountAll(Value array);
@@ -45,12 +45,16 @@ Value CountAt(Value indices, Value size);
 Value LatestAt(Value indices, Value size);
 Value StoreAt(Value indices, Value values, Value size);
 
+struct SortOptions {
+  bool descending = false;
+  std::optional<Value> offsets;  // Of segments, known to be right.
+};
 struct Sorted {
   Value keys;
   Value payload;
 };
-Value SortKeys(Value keys, bool descending = false);
-Sorted SortPairs(Value keys, Value values, bool descending = false);
-Sorted Argsort(Value keys, bool descending = false);
+Value SortKeys(Value keys, SortOptions options = {});
+Sorted SortPairs(Value keys, Value values, SortOptions options = {});
+Sorted Argsort(Value keys, SortOptions options = {});
 
 }  // namespace warpmill::plan

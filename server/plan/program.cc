@@ -24,10 +24,8 @@ Launch BindOne(const Scheduled& scheduled, std::span<const Buffer> buffers, Eval
     const Buffer& buffer = buffers[write.buffer];
     launch.outputs.push_back({write.buffer, evaluate(buffer.capacity) * buffer.width, write.donor});
   }
-  if (Is<Scatter>(scheduled.operation.primitive)) {
-    launch.size = evaluate(buffers[scheduled.outputs[0].buffer].length);
-  }
-  if (scheduled.initial) launch.initial = bind_read(*scheduled.initial);
+  if (scheduled.size != kNoTerm) launch.size = evaluate(scheduled.size);
+  if (scheduled.aside) launch.aside = bind_read(*scheduled.aside);
   return launch;
 }
 

@@ -45,7 +45,7 @@ struct Launch {
   absl::InlinedVector<uint64_t, 4> constants;
   absl::InlinedVector<int, 4> signals;
   absl::InlinedVector<Write, 2> outputs;
-  std::optional<Read> initial;
+  std::optional<Read> aside;
   std::optional<int> count;
   int64_t size = 0;
   // The buffers that nothing needs after this launch. No input, result or donor is among them.

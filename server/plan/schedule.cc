@@ -38,10 +38,11 @@ class Scheduler {
     Scheduled launch{.operation = {instruction.primitive, std::move(fused.formula)},
                      .length = instruction.length,
                      .constants = std::move(fused.constants),
-                     .signals = std::move(fused.signals)};
+                     .signals = std::move(fused.signals),
+                     .size = instruction.size};
     for (const TermId load : fused.arrays) launch.arrays.push_back(ReadOf(load));
     for (const BufferId output : instruction.outputs) launch.outputs.push_back({output});
-    if (instruction.initial != kNoTerm) launch.initial = ReadOf(instruction.initial);
+    if (instruction.aside != kNoTerm) launch.aside = ReadOf(instruction.aside);
     if (instruction.count != kNoTerm) launch.count = terms_[instruction.count].payload;
     return launch;
   }
@@ -64,7 +65,7 @@ class Scheduler {
 
   static void ForEachRead(Scheduled& launch, auto visit) {
     std::ranges::for_each(launch.arrays, visit);
-    if (launch.initial) visit(*launch.initial);
+    if (launch.aside) visit(*launch.aside);
   }
 
   // Which inputs launches cannot read where they are. A client can change its region at any time,
@@ -90,7 +91,8 @@ class Scheduler {
     return {.operation = {Copy{UnsignedOfWidth(original.width)}},
             .length = original.length,
             .arrays = {{input, parts_.graph.Int(0).element()}},
-            .outputs = {{static_cast<BufferId>(buffers_.size() - 1)}}};
+            .outputs = {{static_cast<BufferId>(buffers_.size() - 1)}},
+            .size = kNoTerm};
   }
 
   void CopyUnsafeInputs() {
@@ -117,7 +119,8 @@ class Scheduler {
   // Whether output `slot` of a sort can take the memory of array `slot`, which nothing reads later.
   bool SortsInPlace(const Scheduled& launch, size_t slot) const {
     const Scheduled::Read& read = launch.arrays[slot];
-    return Is<Sort>(launch.operation.primitive) && terms_.Known(read.offset) == 0 &&
+    return Is<Sort>(launch.operation.primitive) && !launch.aside &&
+           terms_.Known(read.offset) == 0 &&
            std::ranges::count(launch.arrays, read.buffer, &Scheduled::Read::buffer) == 1;
   }
 

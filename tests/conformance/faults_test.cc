@@ -230,7 +230,7 @@ TEST_F(Faults, FusionHidesNone) {
     ExpectEachFails(Variants<Array>({Slice(bad, {.stop = 5}),
                                      Sum(Select(bad, y != 0)),
                                      Where(y != 0, bad, 0),
-                                     Find(bad == bad),
+                                     Find(bad == y),
                                      Slice(bad, {.step = 3}),
                                      Slice(bad, {.stop = 0}),
                                      Select(bad, y != 0),

@@ -51,7 +51,10 @@ TEST(Short, PartitionRunsAndSegments) {
           FindRuns({trial.Input(RunKeys(ref::kInt32, offsets))},
                    {.aggregates = {{Operator::kSum, values}, {Operator::kArgMax, values}}});
       trial.Check({runs.keys[0], runs.aggregates[0], runs.aggregates[1], runs.lengths});
-      trial.Check({CumulativeSum(values, {.segments = Segments::ByOffsets(trial.Input(offsets))})});
+      const Segments segments = Segments::ByOffsets(trial.Input(offsets));
+      trial.Check({CumulativeSum(values, {.segments = segments}),
+                   Sum(values, {.segments = segments}), Sort(values, {.segments = segments}),
+                   ArgSort(values, {.segments = segments})});
       trial.Run();
     }
   }

@@ -70,7 +70,9 @@ Array FloatRange(Scope& scope, double start, double stop, double step) {
 
 Rows IntegerRange(Real start, Real stop, Real step) {
   Rows rows;
-  for (Real at = start; step > 0 ? at < stop : at > stop; at += step) {
+  for (int64_t i = 0;; ++i) {
+    const Real at = start + step * static_cast<Real>(i);
+    if (step > 0 ? at >= stop : at <= stop) break;
     rows.push_back(static_cast<int64_t>(at));
   }
   return rows;

@@ -37,7 +37,7 @@ enum class Operator {
 };
 
 struct Fold {
-  Operator op;
+  Operator op = Operator::kSum;
   std::optional<Type> type = {};
   std::optional<Real> initial = {};  // The result's type holds it.
   bool skip_nan = false;

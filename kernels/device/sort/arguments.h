@@ -99,6 +99,11 @@ struct SortCurve {
   u32 cells[kCells];  // 16 bits of start and 16 of width.
 };
 
+struct TinySegments {
+  static constexpr int kLongest = 192;
+  static constexpr int kTile = 2048;
+};
+
 struct SortTables {
   // Every tile of the coarse split updates every coarse cursor, so each has a cache line.
   static constexpr int kCoarseStride = 16;
@@ -107,6 +112,7 @@ struct SortTables {
   SortTally* tally;
   SortCurve* curve;
   u64* counts;  // For each bucket or digit.
+  u32* heads;   // A bit for each place where a caller's segment starts, and one for the end.
 
   u64* cursors;  // Likewise: where its next key goes.
   u64* coarse_cursors;
@@ -138,6 +144,10 @@ struct SortArgs {
   u32 fine_bits;
   u32 window;   // How many buckets a block counts.
   bool coarse;  // Whether this is the first of two splits.
+
+  // The caller's segments, which take the place of the buckets.
+  const i64* offsets;
+  i64 segments;
 
   u32* ticket;        // See IsLastBlock().
   SortTally* report;  // Host memory, for a copy of the tally.

@@ -10,7 +10,7 @@ namespace warpmill::kernels {
 WARPMILL_DEVICE void ListTiles(SortTile* tiles, i64 slots, SortRange range, int tile_size,
                                u32 first_digit, u32 digits) {
   for (i64 rank = threadIdx.x; rank < slots; rank += blockDim.x) {
-    const i64 count = Max<i64>(0, Min<i64>(range.count - rank * tile_size, tile_size));
+    const i64 count = Clamp<i64>(range.count - rank * tile_size, 0, tile_size);
     tiles[rank] = {range.begin + rank * tile_size, u32(count), u32(rank), first_digit, digits};
   }
 }

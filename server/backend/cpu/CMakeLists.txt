@@ -3,7 +3,7 @@ find_package(TBB CONFIG REQUIRED)
 
 add_library(warpmill_cpu STATIC
   evaluator.cc fold.cc folder.cc host_memory.cc map.cc node_loops.cc open.cc parallel.cc places.cc
-  scatter.cc select.cc sort.cc)
+  scatter.cc segmented_reduce.cc select.cc sort.cc)
 target_link_libraries(warpmill_cpu
   PUBLIC warpmill_backend
   PRIVATE absl::function_ref hwy::hwy hwy::hwy_contrib TBB::tbb)

@@ -11,6 +11,7 @@
 #include "server/backend/cpu/folder.h"
 #include "server/backend/cpu/parallel.h"
 #include "server/backend/cpu/primitives.h"
+#include "server/backend/cpu/segmented_reduce.h"
 
 namespace warpmill::backend::cpu {
 namespace {
@@ -146,6 +147,7 @@ void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::O
     CastResult(cast, folders.size(), fold.type);
     states.push_back(folders.emplace_back(&Folder::For(fold))->Empty());
   }
+  if (reduce.segmented) return ReduceSegments(reduce.folds, cast, operands, lookout);
 
   const Stretch all = {0, operands.length};
   for (int64_t begin = 0; begin < all.length; begin += kBatchLength) {
@@ -171,7 +173,7 @@ void Run(const plan::Scan& scan, const plan::Formula& formula, const plan::Opera
   plan::Formula cast = formula;
   CastResult(cast, 0, scan.fold.type);
   const Folder& folder = Folder::For(scan.fold);
-  const State seed = SeedOf(scan, operands.initial);
+  const State seed = SeedOf(scan, operands.aside);
   Relay<State> relay(seed);
   RunWorkers({0, operands.length}, lookout, [&](Tiles& tiles) {
     Scanner scanner(scan, cast, operands, seed);

@@ -72,7 +72,8 @@ class CpuDevice final : public Device {
     return 0;
   }
 
-  size_t ScratchBytes(const plan::Operation& operation, int64_t length) const override {
+  size_t ScratchBytes(const plan::Operation& operation, int64_t length,
+                      int64_t /*size*/) const override {
     const auto* sort = std::get_if<plan::Sort>(&operation.primitive);
     return sort != nullptr ? SortScratchBytes(*sort, length) : 0;
   }

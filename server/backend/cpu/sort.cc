@@ -9,6 +9,7 @@
 #include "server/backend/cpu/elements.h"
 #include "server/backend/cpu/parallel.h"
 #include "server/backend/cpu/primitives.h"
+#include "server/backend/cpu/segments.h"
 #include "server/backend/cpu/sort_codes.h"
 
 namespace warpmill::backend::cpu {
@@ -27,6 +28,14 @@ void Tabulate(T* out, int64_t length, At at) {
   });
 }
 
+// Segmented keys are too wide to be counted, so this is the only step that segments change.
+template <class Code>
+void SortByComparing(const plan::Sort& sort, const plan::Operands& operands,
+                     std::span<Code> codes) {
+  if (sort.segmented) SortCodes(codes, Segments(operands));
+  else SortCodes(codes);
+}
+
 // Whether there are enough keys to pay for a bin for every code.
 template <class Bits>
 bool WorthCounting(int64_t length) {
@@ -34,7 +43,10 @@ bool WorthCounting(int64_t length) {
 }
 
 template <class Order, class Bits = Order::Bits>
-void SortKeys(Order order, const Bits* keys, Bits* out, int64_t length) {
+void SortKeys(const plan::Sort& sort, Order order, const plan::Operands& operands) {
+  const int64_t length = operands.length;
+  const auto* keys = static_cast<const Bits*>(operands.arrays[0]);
+  auto* out = static_cast<Bits*>(operands.outputs[0]);
   const auto code_at = [=](int64_t i) { return order.Encode(keys[i]); };
   if constexpr (sizeof(Bits) <= 2) {
     // Highway sorts no bytes.
@@ -47,7 +59,7 @@ void SortKeys(Order order, const Bits* keys, Bits* out, int64_t length) {
   }
   if constexpr (sizeof(Bits) >= 2) {
     Tabulate(out, length, code_at);
-    SortCodes(std::span(out, length));
+    SortByComparing(sort, operands, std::span(out, length));
     Tabulate(out, length, [=](int64_t i) { return order.Decode(out[i]); });
   }
 }
@@ -82,7 +94,9 @@ bool FitsOneWord(plan::Type key, int64_t length) {
 }
 
 template <class Layout, class Order, class Bits = Order::Bits>
-void SortRecords(Order order, const Bits* keys, std::span<typename Layout::Record> records) {
+void SortRecords(const plan::Sort& sort, Order order, const plan::Operands& operands,
+                 std::span<typename Layout::Record> records) {
+  const auto* keys = static_cast<const Bits*>(operands.arrays[0]);
   const int64_t length = std::ssize(records);
   const auto code_at = [=](int64_t i) { return order.EncodeTied(keys[i]); };
   if constexpr (sizeof(Bits) <= 2) {
@@ -95,7 +109,7 @@ void SortRecords(Order order, const Bits* keys, std::span<typename Layout::Recor
     }
   }
   Tabulate(records.data(), length, [=](int64_t i) { return Layout::Make(code_at(i), i); });
-  SortCodes(records);
+  SortByComparing(sort, operands, records);
 }
 
 // Array `k`, or a copy of it in `spare` if output `k` is about to overwrite it.
@@ -114,8 +128,7 @@ void SortStably(const plan::Sort& sort, Order order, const plan::Operands& opera
   const int64_t length = operands.length;
   auto* records = reinterpret_cast<Layout::Record*>(operands.scratch.data());
   void* spare = records + length;
-  SortRecords<Layout>(order, static_cast<const Bits*>(operands.arrays[0]),
-                      {records, records + length});
+  SortRecords<Layout>(sort, order, operands, {records, records + length});
 
   // Decoding is far cheaper than fetching, but zeros and NaNs share their codes.
   const Bits* keys = Order::kFloat ? Preserve<Bits>(operands, 0, spare) : nullptr;
@@ -141,10 +154,7 @@ void SortStably(const plan::Sort& sort, Order order, const plan::Operands& opera
 
 template <class Order, class Bits = Order::Bits>
 void SortInOrder(const plan::Sort& sort, Order order, const plan::Operands& operands) {
-  if (sort.payload == Payload::kNone) {
-    return SortKeys(order, static_cast<const Bits*>(operands.arrays[0]),
-                    static_cast<Bits*>(operands.outputs[0]), operands.length);
-  }
+  if (sort.payload == Payload::kNone) return SortKeys(sort, order, operands);
   if constexpr (sizeof(Bits) <= 4) {
     if (FitsOneWord(sort.key, operands.length)) {
       return SortStably<OneWord<Bits>>(sort, order, operands);

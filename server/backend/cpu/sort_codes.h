@@ -10,13 +10,32 @@
 #include "hwy/contrib/sort/vqsort.h"
 #include "kernels/core/basics.h"
 #include "server/backend/cpu/parallel.h"
+#include "server/backend/cpu/segments.h"
 
 namespace warpmill::backend::cpu {
+
+// An insertion sort with no branch on the codes, which would be mispredicted.
+template <class Code>
+void SortFewCodes(std::span<Code> codes) {
+  for (size_t i = 1; i < codes.size(); ++i) {
+    Code carried = codes[i];
+    for (size_t j = 0; j < i; ++j) {
+      const Code here = codes[j];
+      const bool lower = carried < here;
+      codes[j] = lower ? carried : here;
+      carried = lower ? here : carried;
+    }
+    codes[i] = carried;
+  }
+}
 
 // Sorts in place. Each split gives both sides a share of the codes that matches their share of the
 // threads, whatever the values.
 template <class Code>
 void SortCodes(std::span<Code> codes, int threads = ThreadCount()) {
+  // So few do not repay a call to Highway.
+  constexpr size_t kFew = 8;
+  if (codes.size() <= kFew) return SortFewCodes(codes);
   if (threads == 1 || std::ssize(codes) < 2 * kTileLength) {
     hwy::VQSort(codes.data(), codes.size(), hwy::SortAscending());
     return;
@@ -27,6 +46,23 @@ void SortCodes(std::span<Code> codes, int threads = ThreadCount()) {
   RunTasks(2, [&](int64_t side) {
     if (side == 0) SortCodes(codes.first(split), low_threads);
     else SortCodes(codes.subspan(split), threads - low_threads);
+  });
+}
+
+// Sorts each segment in place, from the tile in which it ends. A long one calls on a share of the
+// threads that matches its share of the codes.
+template <class Code>
+void SortCodes(std::span<Code> codes, const Segments& segments) {
+  const int64_t per_thread = kernels::CeilDiv<int64_t>(std::ssize(codes), ThreadCount());
+  ForEachTile(segments.walk().length, [&](Stretch tile) {
+    const Stretch ended = segments.ShareOf(tile).ended;
+    for (int64_t s = ended.begin; s < ended.end(); ++s) {
+      const int64_t begin = segments.Offset(s);
+      const int64_t length = segments.Offset(s + 1) - begin;
+      if (length < 2) continue;
+      const int64_t threads = length <= per_thread ? 1 : kernels::CeilDiv(length, per_thread);
+      SortCodes(codes.subspan(begin, length), static_cast<int>(threads));
+    }
   });
 }
 

@@ -64,9 +64,10 @@ class CudaDevice final : public Device {
     return routines_->Prepare(operations);
   }
 
-  size_t ScratchBytes(const plan::Operation& operation, int64_t length) const override {
+  size_t ScratchBytes(const plan::Operation& operation, int64_t length,
+                      int64_t size) const override {
     if (plan::Is<plan::Copy>(operation.primitive)) return 0;
-    return routines_->Find(operation)->routine->ScratchBytes(length);
+    return routines_->Find(operation)->routine->ScratchBytes(length, size);
   }
 
  private:

@@ -25,7 +25,7 @@ namespace warpmill::backend::cuda {
 // clang-format on
 
 struct Driver {
-#define X(function) decltype(::function)* function;
+#define X(function) decltype(::function)* function;  // NOLINT(bugprone-macro-parentheses)
   WARPMILL_DRIVER_FUNCTIONS(X)
 #undef X
 

@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "server/plan/views.h"
-#include "server/plan/wire.h"
 
 namespace warpmill::plan {
 namespace {
@@ -15,6 +14,8 @@ bool IsWhole(const SortKey& key) { return key.bits == 8 * Width(key.array.type()
 // Keys that one sort handles together: their codes side by side, or a lone key as it is.
 class Word {
  public:
+  explicit Word(int least_width) : least_width_(least_width) {}
+
   // Adds a key that matters more than those so far, if there is room.
   bool TryAdd(const SortKey& key) {
     if (bits_ + key.bits > 64) return false;
@@ -27,7 +28,8 @@ class Word {
 
   Value Pack(bool tied) const {
     if (is_plain()) return parts_[0].key.array;
-    const Type type = UnsignedOfWidth(static_cast<int>(std::bit_ceil((bits_ + 7U) / 8)));
+    const Type type =
+        UnsignedOfWidth(std::max(static_cast<int>(std::bit_ceil((bits_ + 7U) / 8)), least_width_));
     std::optional<Value> word;
     for (const auto& [key, shift] : parts_) {
       Value code = SortCodeOf(key.array, key.descending, tied);
@@ -59,26 +61,20 @@ class Word {
     int shift;
   };
 
-  bool is_plain() const { return parts_.size() == 1 && IsWhole(parts_[0].key); }
+  bool is_plain() const {
+    return parts_.size() == 1 && IsWhole(parts_[0].key) && bits_ >= 8 * least_width_;
+  }
 
+  int least_width_;  // In bytes.
   std::vector<Part> parts_;
   int bits_ = 0;
 };
 
-// A segment's id is the key that matters most.
-SortKey KeyOf(const Segments& segments) {
-  const Value ids = segments.Ids();
-  const std::optional<uint64_t> length = ids.graph().terms().Known(ids.length_term());
-  if (length && *length <= uint64_t{1} << 32) return {Cast(ids, Type::kUint32)};
-  return {.array = Cast(ids, Type::kUint64), .bits = std::bit_width(uint64_t{kMaxLength})};
-}
-
 // From the one that matters least.
-std::vector<Word> PackWords(std::vector<SortKey> keys, const Segments* segments) {
-  if (segments != nullptr) keys.insert(keys.begin(), KeyOf(*segments));
+std::vector<Word> PackWords(const std::vector<SortKey>& keys, int least_width) {
   std::vector<Word> words;
   for (const SortKey& key : keys | std::views::reverse) {
-    if (words.empty() || !words.back().TryAdd(key)) words.emplace_back().TryAdd(key);
+    if (words.empty() || !words.back().TryAdd(key)) words.emplace_back(least_width).TryAdd(key);
   }
   return words;
 }
@@ -92,7 +88,9 @@ Value SortCodeOf(Value key, bool descending, bool tied) {
 }
 
 RowSort::Outcome RowSort::Run() const {
-  const std::vector<Word> words = PackWords(keys, segments);
+  const std::optional<Value> offsets =
+      segments != nullptr ? std::optional(segments->ProvenOffsets()) : std::nullopt;
+  const std::vector<Word> words = PackWords(keys, /*least_width=*/offsets ? 4 : 1);
   const Word& last = words.back();
   const Value packed = last.Pack(stable);
   Values moving;
@@ -109,19 +107,16 @@ RowSort::Outcome RowSort::Run() const {
                           (moving.empty() && stable && last.is_plain_float());
   if (by_indices) {
     for (const Word& word : words) {
-      // A sort with a payload ties floats, unless it is given their codes.
-      const bool by_code = !stable && word.is_plain_float();
-      const Value by =
-          by_code ? SortCodeOf(word.Pack(stable), word.descending(), false) : word.Pack(stable);
-      const bool descending = word.descending() && !by_code;
-      sorted = sorted ? SortPairs(Gather(by, sorted->payload), sorted->payload, descending)
-                      : Argsort(by, descending);
+      const Value by = word.Pack(stable);
+      const SortOptions options{word.descending(), offsets};
+      sorted = sorted ? SortPairs(Gather(by, sorted->payload), sorted->payload, options)
+                      : Argsort(by, options);
     }
   } else if (moving.empty()) {
-    const Value alone = SortKeys(packed, last.descending());
+    const Value alone = SortKeys(packed, {last.descending(), offsets});
     sorted = Sorted{alone, alone};
   } else {
-    sorted = SortPairs(packed, moving[0], last.descending());
+    sorted = SortPairs(packed, moving[0], {last.descending(), offsets});
   }
 
   Outcome outcome;

@@ -55,17 +55,16 @@ Segments Segments::OfOffsets(Value offsets, Value length, const StepContext& con
   checked = require(checked, (s != count) | (offsets == length), "must end at the array's length");
   checked = graph.Store(checked);
 
-  // Index 0 is a head even if the offsets are wrong.
-  const Value marks = StoreAt(checked, graph.Constant(Type::kBool, 1), length);
-  Segments segments(marks | IsFirst(marks), Stretch(checked, graph.Int(0), count),
-                    Stretch(checked, graph.Int(1), count));
-  segments.ranks_ = PrefixSum(segments.Lengths() > 0, /*exclusive=*/true);
+  Segments segments(StoreAt(checked, graph.Constant(Type::kBool, 1), length),
+                    Stretch(checked, graph.Int(0), count), Stretch(checked, graph.Int(1), count));
+  segments.offsets_ = checked;
   return segments;
 }
 
 Segments Segments::OfLength(Value each, Value length) {
   const Value starts = Indices(length / each) * each;
   Segments segments(Unsigned(Indices(length)) % Unsigned(each) == 0, starts, starts + each);
+  segments.offsets_ = Indices(starts.length() + 1) * each;
   segments.each_ = each;
   return segments;
 }
@@ -98,16 +97,19 @@ Value Segments::OwnStarts() const {
   return Prefix(Where(heads_, i, i.Like(0)), {{Fold::Kind::kMax, Type::kInt64}});
 }
 
+Value Segments::ProvenOffsets() const {
+  if (each_) return *offsets_;
+  if (!offsets_) {
+    const Value s = Indices(starts_.length() + 1);
+    return Where(s < starts_.length(), Gather(starts_, s), heads_.length());
+  }
+  // The first offset is 0. Asking for it on the host ends the stage that checks them all.
+  Graph& graph = heads_.graph();
+  return offsets_->WithLength(offsets_->length() + graph.OnHost(Gather(*offsets_, graph.Int(0))));
+}
+
 Folded Segments::Reduce(Value array, Fold fold) const {
-  const Folded runs =
-      ReduceRuns(array, fold, heads_, each_ ? std::optional(starts_.length()) : std::nullopt);
-  const auto spread = [&](Value of_runs, Value empty) {
-    return ranks_ ? Where(Lengths() > 0, Gather(of_runs, *ranks_), empty) : of_runs;
-  };
-  Graph& graph = array.graph();
-  Folded folded{spread(runs.element, IdentityOf(graph, fold))};
-  if (runs.index) folded.index = spread(*runs.index, graph.Int(-1));
-  return folded;
+  return offsets_ ? ReduceSegments(array, fold, *offsets_) : ReduceRuns(array, fold, heads_);
 }
 
 }  // namespace warpmill::plan

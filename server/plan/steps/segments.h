@@ -35,6 +35,8 @@ class Segments {
   // For each segment.
   Value starts() const { return starts_; }
   Value Lengths() const { return ends_ - starts_; }
+  // One more than there are segments. Whatever uses them runs only if they have proved right.
+  Value ProvenOffsets() const;
   // An empty segment gives what a fold of nothing does. An index counts from the array's start.
   Folded Reduce(Value array, Fold fold) const;
 
@@ -49,8 +51,8 @@ class Segments {
   Value heads_;
   Value starts_;
   Value ends_;
-  std::optional<Value> each_;   // Their one length, if they were given so.
-  std::optional<Value> ranks_;  // If any may be empty: how many before each are not.
+  std::optional<Value> offsets_;  // Unless the segments are runs.
+  std::optional<Value> each_;     // Their one length, if they were given so.
 };
 
 }  // namespace warpmill::plan

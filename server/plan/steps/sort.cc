@@ -40,7 +40,7 @@ Value Candidates(Value array, Value k, bool descending) {
       Call(Function::kMix, {Cast(stratum, Type::kUint64)}) % Cast(stride, Type::kUint64);
   const Value sampled = stratum * stride + Cast(jitter, Type::kInt64);
 
-  const Sorted sample = SortPairs(Gather(array, sampled), sampled, descending);
+  const Sorted sample = SortPairs(Gather(array, sampled), sampled, {descending});
   const Value codes = SortCodeOf(array, descending);
   const Value last_code = graph.Store(SortCodeOf(Gather(sample.keys, k - 1), descending));
   const Value last_index = graph.Store(Gather(sample.payload, k - 1));
@@ -54,11 +54,11 @@ Values TopOfAll(Value array, Value k, bool descending) {
   k = Minimum(k, array.length());
   std::optional<Sorted> sorted;
   if (graph.terms().Known(array.length_term()).value_or(kSortedAtOnce + 1) <= kSortedAtOnce) {
-    sorted = Argsort(array, descending);
+    sorted = Argsort(array, {descending});
   } else {
     array = Reusable(array);
     const Value candidates = Candidates(array, k, descending);
-    sorted = SortPairs(Gather(array, candidates), candidates, descending);
+    sorted = SortPairs(Gather(array, candidates), candidates, {descending});
   }
   const Value count = Minimum(k, sorted->keys.length());
   return {sorted->keys.WithLength(count), sorted->payload.WithLength(count),

@@ -55,20 +55,21 @@ class CpuTest : public testing::Test {
     std::vector<const void*> arrays;
     std::vector<void*> outputs;
     std::vector<uint64_t> constants;
-    const void* initial = nullptr;
+    const void* aside = nullptr;
     int64_t size = 0;
   };
 
   // Returns the count of a select.
   int64_t Launch(int threads, const plan::Operation& operation, const Arguments& arguments) {
-    memory::Block scratch =
-        device_->allocator().Allocate(device_->ScratchBytes(operation, kLength), *queue_).value();
+    memory::Block scratch = device_->allocator()
+                                .Allocate(device_->ScratchBytes(operation, kLength, 0), *queue_)
+                                .value();
     tbb::task_arena(threads).execute([&] {
       EXPECT_OK(queue_->Launch(operation, {.length = kLength,
                                            .arrays = arguments.arrays,
                                            .constants = arguments.constants,
                                            .outputs = arguments.outputs,
-                                           .initial = arguments.initial,
+                                           .aside = arguments.aside,
                                            .count = queue_->signals().data(),
                                            .size = arguments.size,
                                            .scratch = scratch.bytes()}));
@@ -140,6 +141,57 @@ TEST_F(CpuTest, FloatSumsHaveTheSameBitsOnAnyNumberOfThreads) {
   }
 }
 
+TEST_F(CpuTest, SegmentsGiveTheSameBitsOnAnyNumberOfThreads) {
+  std::vector<double> x(kLength);
+  for (double& e : x) e = std::ldexp(std::normal_distribution()(random_), int(random_() % 40));
+  // Tiles of empty segments, then short ones, and then one of many tiles.
+  std::vector<int64_t> offsets(2 * kTileLength);
+  while (offsets.back() < kLength / 4) offsets.push_back(offsets.back() + int64_t(random_() % 20));
+  offsets.push_back(kLength);
+  const int64_t size = std::ssize(offsets) - 1;
+  std::vector<double> ordered = x;
+  for (int64_t s = 0; s < size; ++s) {
+    std::sort(ordered.begin() + offsets[s], ordered.begin() + offsets[s + 1]);
+  }
+
+  const auto run = [&](int threads, const plan::Operation& operation) {
+    std::vector<double> out(kLength, kUnwritten);
+    Launch(threads, operation,
+           {.arrays = {x.data()}, .outputs = {out.data()}, .aside = offsets.data(), .size = size});
+    return out;
+  };
+  const plan::Operation sum = {
+      plan::Reduce{{{Fold::Kind::kSum, Type::kFloat64}}, /*segmented=*/true},
+      Columns({Type::kFloat64})};
+  const std::vector<double> alone = run(1, sum);
+  for (int64_t s = 0; s < size; ++s) {
+    const double expected =
+        std::accumulate(x.begin() + offsets[s], x.begin() + offsets[s + 1], 0.0);
+    ASSERT_NEAR(alone[s], expected, 1e-9 * std::abs(expected)) << s;
+  }
+  for (const int threads : {1, 3, 8}) {
+    EXPECT_TRUE(run(threads, sum) == alone) << threads;
+    EXPECT_TRUE(run(threads, {plan::Sort{.key = Type::kFloat64, .segmented = true}}) == ordered)
+        << threads;
+  }
+}
+
+TEST_F(CpuTest, GarbageOffsetsWriteEachSegmentAndNothingElse) {
+  constexpr int64_t kSize = 3 * kTileLength;
+  const std::vector<int64_t> x = NumbersBelow(1000);
+  const plan::Operation sum = {plan::Reduce{{{Fold::Kind::kSum, Type::kInt64}}, /*segmented=*/true},
+                               Columns({Type::kInt64})};
+  for (const uint64_t bound : {uint64_t{1}, uint64_t{kLength}, ~uint64_t{0}}) {
+    std::vector<int64_t> offsets(kSize + 1);
+    for (int64_t& offset : offsets) offset = static_cast<int64_t>(random_() % bound);
+    std::vector<int64_t> out = NewOutput();
+    Launch(3, sum,
+           {.arrays = {x.data()}, .outputs = {out.data()}, .aside = offsets.data(), .size = kSize});
+    EXPECT_EQ(std::count(out.begin(), out.begin() + kSize, kUnwritten), 0) << bound;
+    EXPECT_EQ(std::count(out.begin() + kSize, out.end(), kUnwritten), kLength - kSize) << bound;
+  }
+}
+
 TEST_F(CpuTest, ScansRestartAcrossThreads) {
   constexpr int64_t kInitial = 5;
   const std::vector<int64_t> x = NumbersBelow(1000);
@@ -154,9 +206,8 @@ TEST_F(CpuTest, ScansRestartAcrossThreads) {
         expected[i] = scan.exclusive ? sum - x[i] : sum;
       }
       std::vector<int64_t> sums = NewOutput();
-      Launch(
-          3, {scan, Columns({Type::kInt64, Type::kBool})},
-          {.arrays = {x.data(), restarts.data()}, .outputs = {sums.data()}, .initial = &kInitial});
+      Launch(3, {scan, Columns({Type::kInt64, Type::kBool})},
+             {.arrays = {x.data(), restarts.data()}, .outputs = {sums.data()}, .aside = &kInitial});
       EXPECT_TRUE(sums == expected) << "runs of " << mean << (reverse ? ", in reverse" : "");
     }
   }

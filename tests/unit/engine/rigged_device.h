@@ -50,8 +50,9 @@ class RiggedDevice final : public backend::Device {
   absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> operations) override {
     return cpu_->Prepare(operations);
   }
-  size_t ScratchBytes(const plan::Operation& operation, int64_t length) const override {
-    return cpu_->ScratchBytes(operation, length);
+  size_t ScratchBytes(const plan::Operation& operation, int64_t length,
+                      int64_t size) const override {
+    return cpu_->ScratchBytes(operation, length, size);
   }
 
  private:

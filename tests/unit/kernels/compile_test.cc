@@ -1,5 +1,6 @@
 // Compiles each kernel once for every architecture's policy, which needs no GPU.
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,12 +47,16 @@ std::vector<Operation> OperationsFor(int turn) {
   std::vector<Operation> operations = {
       {plan::Map{}, Compared(type, {0, 2})},
       {plan::Reduce{{sum, {Fold::Kind::kArgMax, type}}}, Compared(type, {0, 0})},
+      {plan::Reduce{{sum, {Fold::Kind::kArgMin, type}}, true}, Compared(type, {0, 0})},
       {plan::Scan{sum, turn % 2 == 0, turn % 3 == 0}, Compared(type, {0})},
       {plan::Scan{sum, turn % 2 == 1, turn % 3 == 1}, Compared(type, {0, 2})},
       {plan::Select{{std::nullopt}, turn % 2 == 0}, Compared(type, {0, 2})},
       {plan::Select{{std::nullopt, sum}}, Compared(type, {0, 0, 2})},
       {plan::Scatter{static_cast<plan::Scatter::Mode>(turn % 3)}, Compared(Type::kInt64, {0, 2})},
       {kSorts[turn % std::size(kSorts)]}};
+  plan::Sort segmented = kSorts[turn % std::size(kSorts)];
+  segmented.segmented = true;
+  operations.push_back({segmented});
   // The widest rows, from the narrowest column.
   plan::Formula widened = Compared(Type::kUint8, {3, 3, 3, 3, 3, 3, 3, 3, 2});
   widened.nodes.push_back(
@@ -66,11 +71,12 @@ class CompileTest : public testing::TestWithParam<int> {};
 TEST_P(CompileTest, EveryKernelCompilesAndFitsTheSharedMemory) {
   const Architecture architecture = kernels::kArchitectures[GetParam()];
   ASSERT_OK_AND_ASSIGN(const auto compiler, Compiler::Create({.architecture = architecture.sm}));
+  std::set<std::string> compiled;
   for (const Operation& operation : OperationsFor(GetParam())) {
     const auto routine = MakeRoutine(operation, {architecture, /*multiprocessors=*/40});
     ASSERT_THAT(routine->kernels(), testing::Not(testing::IsEmpty()));
     for (const KernelSpec& kernel : routine->kernels()) {
-      if (kernel.rare) continue;
+      if (kernel.rare || !compiled.insert(kernel.source).second) continue;
       SCOPED_TRACE(kernel.source);
       EXPECT_LE(kernel.shared_bytes, architecture.SharedBytesEach(1));
       ASSERT_OK_AND_ASSIGN(const Compiler::Binary binary, compiler->Compile(kernel.source));

@@ -24,6 +24,10 @@ int64_t Tiles(TilePolicy policy, int64_t length) {
   return kernels::CeilDiv<int64_t>(length, policy.TileSize());
 }
 
+std::string SpellAll(const std::vector<plan::Fold>& folds) {
+  return absl::StrJoin(folds, ", ", [](std::string* out, plan::Fold fold) { *out += Spell(fold); });
+}
+
 int StateBytes(plan::Fold fold) {
   return plan::VisitFold(fold, []<class Fold> { return int{sizeof(typename Fold::State)}; });
 }
@@ -35,7 +39,7 @@ class MapRoutine final : public Routine {
     Add(kernel_, WriteFusedKernel("Map", "MapArgs", formula, policy_, ""));
   }
 
-  size_t ScratchBytes(int64_t /*length*/) const override { return 0; }
+  size_t ScratchBytes(int64_t /*length*/, int64_t /*size*/) const override { return 0; }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
     kernels::OutputList outputs = OutputsOf(operands);
@@ -55,12 +59,11 @@ class ReduceRoutine final : public Routine {
       : policy_(target.Tune("reduce", ReducePolicy(target.architecture, ShapeOfColumns(formula)))),
         max_blocks_(int64_t{target.multiprocessors} * policy_.blocks),
         state_bytes_(kMaxFoldBytes * (reduce.folds.size() + 1)) {
-    const std::string folds = absl::StrJoin(
-        reduce.folds, ", ", [](std::string* out, plan::Fold fold) { *out += Spell(fold); });
-    Add(kernel_, WriteFusedKernel("Reduce", "ReduceArgs", formula, policy_, folds));
+    Add(kernel_,
+        WriteFusedKernel("Reduce", "ReduceArgs", formula, policy_, SpellAll(reduce.folds)));
   }
 
-  size_t ScratchBytes(int64_t length) const override {
+  size_t ScratchBytes(int64_t length, int64_t /*size*/) const override {
     return Blocks(length) == 1 ? 0 : Blocks(length) * state_bytes_;
   }
 
@@ -81,10 +84,43 @@ class ReduceRoutine final : public Routine {
   KernelId<FormulaArgs, kernels::ReduceArgs> kernel_;
 };
 
+class SegmentsRoutine final : public Routine {
+ public:
+  SegmentsRoutine(const plan::Reduce& reduce, const plan::Formula& formula, const Target& target)
+      : policy_(
+            target.Tune("segments", SegmentsPolicy(target.architecture, ShapeOfColumns(formula)))),
+        piece_bytes_(kMaxFoldBytes * (2 * reduce.folds.size() + 1)) {
+    const std::string folds = SpellAll(reduce.folds);
+    Add(fold_, WriteFusedKernel("Segments", "SegmentArgs", formula, policy_, folds));
+    Add(join_, WriteKernel({"JoinSegments", "segments", policy_.threads, 1,
+                            "const __grid_constant__ SegmentArgs args",
+                            absl::StrFormat("  DeviceJoinSegments<%s, %s>(args);\n",
+                                            Spell("TilePolicy", policy_), folds)}));
+  }
+
+  size_t ScratchBytes(int64_t length, int64_t size) const override {
+    return kernels::SegmentArgs{.length = length, .segments = size}.Chunks() * piece_bytes_;
+  }
+
+  absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
+    const kernels::SegmentArgs args{operands.length, static_cast<const int64_t*>(operands.aside),
+                                    operands.size, OutputsOf(operands), operands.scratch.data()};
+    const Grid grid{kernels::CeilDiv<int64_t>(args.Chunks(), policy_.threads / kernels::kWarpSize)};
+    RETURN_IF_ERROR(launcher.Launch(fold_, grid, FormulaArgsOf(operands), args));
+    return args.Chunks() > 1 ? launcher.Launch(join_, grid, args) : absl::OkStatus();
+  }
+
+ private:
+  TilePolicy policy_;
+  size_t piece_bytes_;
+  KernelId<FormulaArgs, kernels::SegmentArgs> fold_;
+  KernelId<kernels::SegmentArgs> join_;
+};
+
 // A kernel with a block for each tile, and a tile prefix.
 class PrefixRoutine : public Routine {
  public:
-  size_t ScratchBytes(int64_t length) const final {
+  size_t ScratchBytes(int64_t length, int64_t /*size*/) const final {
     const int64_t tiles = Tiles(policy_, length);
     return tiles <= 1 ? 0 : TileTree::Bytes(tiles, state_bytes_);
   }
@@ -107,7 +143,7 @@ class PrefixRoutine : public Routine {
                                                        TileTree::kMaxTiles * policy_.TileSize(),
                                                        " elements, but got ", operands.length));
     }
-    RETURN_IF_ERROR(launcher.Zero(operands.scratch.data(), ScratchBytes(operands.length)));
+    RETURN_IF_ERROR(launcher.Zero(operands.scratch.data(), ScratchBytes(operands.length, 0)));
     args.tree = {reinterpret_cast<uint64_t*>(operands.scratch.data())};
     // One block runs even for no elements, to give their count.
     return launcher.Launch(kernel, {std::max<int64_t>(tiles, 1)}, FormulaArgsOf(operands), args);
@@ -131,7 +167,7 @@ class ScanRoutine final : public PrefixRoutine {
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
-    return Launch(kernel_, {operands.length, operands.outputs[0], operands.initial}, operands,
+    return Launch(kernel_, {operands.length, operands.outputs[0], operands.aside}, operands,
                   launcher);
   }
 
@@ -176,7 +212,7 @@ class RunsRoutine final : public PrefixRoutine {
   RunsRoutine(const plan::Select& select, const plan::Formula& formula, const Target& target) {
     plan::Formula reordered{formula.nodes};
     kernels::RowShape row = ShapeOfColumns(formula);
-    std::vector<std::string> folds;
+    std::vector<plan::Fold> folds;
     for (const bool folded : {true, false}) {
       for (size_t k = 0, output = 0; k < select.folds.size(); ++k) {
         const std::optional<plan::Fold> fold = select.folds[k];
@@ -187,7 +223,7 @@ class RunsRoutine final : public PrefixRoutine {
           row.parked += !fold           ? plan::Width(formula.result_type(k))
                         : fold->finds() ? kMaxFoldBytes
                                         : plan::Width(fold->type);
-          if (fold) folds.push_back(Spell(*fold));
+          if (fold) folds.push_back(*fold);
         }
         output = end;
       }
@@ -197,8 +233,8 @@ class RunsRoutine final : public PrefixRoutine {
     row.nodes += 12 * static_cast<int>(folds.size());
     Configure(target.Tune("runs", RunsPolicy(target.architecture, row)),
               kMaxFoldBytes * (folds.size() + 1));
-    Add(kernel_, WriteFusedKernel("Runs", "SelectArgs", reordered, policy(),
-                                  absl::StrJoin(folds, ", "), policy().TileSize() * row.parked));
+    Add(kernel_, WriteFusedKernel("Runs", "SelectArgs", reordered, policy(), SpellAll(folds),
+                                  policy().TileSize() * row.parked));
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
@@ -222,6 +258,7 @@ std::unique_ptr<Routine> Make(const plan::Map& /*map*/, const plan::Formula& for
 
 std::unique_ptr<Routine> Make(const plan::Reduce& reduce, const plan::Formula& formula,
                               const Target& target) {
+  if (reduce.segmented) return std::make_unique<SegmentsRoutine>(reduce, formula, target);
   return std::make_unique<ReduceRoutine>(reduce, formula, target);
 }
 

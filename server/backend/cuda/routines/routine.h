@@ -67,7 +67,7 @@ class Routine {
   virtual ~Routine() = default;
 
   std::span<const KernelSpec> kernels() const { return kernels_; }
-  virtual size_t ScratchBytes(int64_t length) const = 0;
+  virtual size_t ScratchBytes(int64_t length, int64_t size) const = 0;
   virtual absl::Status Run(const plan::Operands& operands, Launcher& launcher) const = 0;
 
  protected:

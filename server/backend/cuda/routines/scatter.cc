@@ -26,7 +26,7 @@ class ScatterRoutine final : public Routine {
         WriteFusedKernel("Count", "ScatterArgs", formula, CountPolicy(row), "", 4 * max_window_));
   }
 
-  size_t ScratchBytes(int64_t /*length*/) const override { return 0; }
+  size_t ScratchBytes(int64_t /*length*/, int64_t /*size*/) const override { return 0; }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
     // Reading the rows this often still beats an atomic in global memory for each.

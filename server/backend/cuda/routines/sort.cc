@@ -29,11 +29,17 @@ static_assert(sizeof(SortTally) <= Launcher::kMailboxBytes);
 struct SortKernels {
   SortShape shape;
   SortPolicy policy;
+  bool segmented;
   int multiprocessors;
   int window;  // How many buckets can be counted at once.
   KernelId<SortArgs> fit_curve, count_buckets, place_buckets, split_buckets;
+  KernelId<SortArgs> mark_segments, sort_tiny;
   KernelId<SortArgs> choose_splitters, count_digits, place_digits, split_segments;
   KernelId<SortArgs> finish, settle;
+
+  bool FinishesAtOnce(int64_t length) const {
+    return length <= (segmented ? 0 : policy.Capacity());
+  }
 };
 
 // One sort in progress.
@@ -52,18 +58,27 @@ class Sorting {
                      operands.arrays.size() > 1 ? const_cast<void*>(operands.arrays[1]) : nullptr},
             .capacity = kernels.policy.Capacity(),
             .tile_size = kernels.policy.TileSize(),
+            .offsets = static_cast<const int64_t*>(operands.aside),
+            .segments = operands.size,
             .ticket = launcher.ticket(),
             .report = static_cast<SortTally*>(launcher.mailbox())} {}
 
   absl::Status Run() {
-    if (args_.length <= args_.capacity) return Output(kernels_.finish, args_.length > 0 ? 1 : 0);
-    const SortLayout layout(kernels_.shape, kernels_.policy, args_.length, scratch_);
+    if (kernels_.FinishesAtOnce(args_.length))
+      return Output(kernels_.finish, args_.length > 0 ? 1 : 0);
+    const SortLayout layout(kernels_.shape, kernels_.policy, args_.length, kernels_.segmented,
+                            scratch_);
     next_ = layout.spare;
     after_next_ = {output_.keys, kernels_.shape.indices ? layout.spare_indices : output_.values};
-    RETURN_IF_ERROR(FirstLevel(layout));
-    if (kernels_.shape.narrow()) return Settle();
-
-    RETURN_IF_ERROR(Output(kernels_.finish, layout.buckets));
+    args_.tables = layout.tables;
+    RETURN_IF_ERROR(launcher_.Zero(args_.tables.tally, layout.first_level_zeros));
+    if (kernels_.segmented) {
+      RETURN_IF_ERROR(FirstLevelOfSegments());
+    } else {
+      RETURN_IF_ERROR(FirstLevel(layout));
+      if (kernels_.shape.narrow()) return Settle();
+      RETURN_IF_ERROR(Output(kernels_.finish, layout.buckets));
+    }
     while (true) {
       RETURN_IF_ERROR(launcher_.Wait());
       const SortTally left = *args_.report;
@@ -73,11 +88,18 @@ class Sorting {
   }
 
  private:
+  absl::Status FirstLevelOfSegments() {
+    RETURN_IF_ERROR(launcher_.Launch(kernels_.mark_segments,
+                                     {args_.segments / kernels::kSortSegmentThreads + 1}, args_));
+    RETURN_IF_ERROR(
+        Output(kernels_.sort_tiny, CeilDiv<int64_t>(args_.length, kernels::TinySegments::kTile)));
+    RETURN_IF_ERROR(launcher_.Wait());
+    return Output(kernels_.finish, args_.report->finishes);
+  }
+
   absl::Status FirstLevel(const SortLayout& layout) {
-    args_.tables = layout.tables;
     args_.buckets = layout.buckets;
     args_.fine_bits = layout.fine_bits;
-    RETURN_IF_ERROR(launcher_.Zero(args_.tables.tally, layout.first_level_zeros));
     if (!kernels_.shape.narrow()) RETURN_IF_ERROR(FitCurve());
     RETURN_IF_ERROR(CountBuckets());
     RETURN_IF_ERROR(launcher_.Launch(kernels_.place_buckets, {layout.coarse_digits}, args_));
@@ -175,16 +197,16 @@ class SortRoutine final : public Routine {
                     .indices = sort.payload == Payload::kIndices};
     if (shape.indices) {
       shape.payload_bytes = sizeof(uint64_t);
-      past_32_bits_ = AddKernels(shape, target, /*rare=*/true);
+      past_32_bits_ = AddKernels(shape, sort.segmented, target, /*rare=*/true);
       shape.payload_bytes = sizeof(uint32_t);
     }
-    kernels_ = AddKernels(shape, target, /*rare=*/false);
+    kernels_ = AddKernels(shape, sort.segmented, target, /*rare=*/false);
   }
 
-  size_t ScratchBytes(int64_t length) const override {
+  size_t ScratchBytes(int64_t length, int64_t /*size*/) const override {
     const SortKernels& kernels = KernelsFor(length);
-    if (length <= kernels.policy.Capacity()) return 0;
-    return SortLayout(kernels.shape, kernels.policy, length).scratch_bytes;
+    if (kernels.FinishesAtOnce(length)) return 0;
+    return SortLayout(kernels.shape, kernels.policy, length, kernels.segmented).scratch_bytes;
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
@@ -196,11 +218,11 @@ class SortRoutine final : public Routine {
     return past_32_bits_ && length > int64_t{1} << 32 ? *past_32_bits_ : kernels_;
   }
 
-  SortKernels AddKernels(SortShape shape, const Target& target, bool rare) {
+  SortKernels AddKernels(SortShape shape, bool segmented, const Target& target, bool rare) {
     const SortPolicy policy = target.Tune("sort", SortPolicyFor(target.architecture, shape));
     const int window = std::min(CountedAtOnce(target.architecture),
                                 shape.key_bytes == 1 ? kernels::kDigits : 1 << 16);
-    SortKernels k{shape, policy, target.multiprocessors, window};
+    SortKernels k{shape, policy, segmented, target.multiprocessors, window};
     // Kernels that never touch the payload serve every kind of it.
     const std::string keys = Spell({shape.key_bytes, shape.stable() ? 1 : 0, shape.float_keys});
     const std::string tuned = absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", policy));
@@ -220,18 +242,23 @@ class SortRoutine final : public Routine {
 
     add(k.finish, "SortFinish", tuned, policy.threads, policy.finish_blocks,
         policy.FinishBytes(shape));
-    if (!shape.narrow() || shape.stable()) add_split(k.split_buckets, "BucketDigits");
+    add(k.settle, "SortSettle", Spell(shape), kernels::kSortSettleThreads);
     if (!shape.narrow()) {
       add_split(k.split_segments, "SplitterDigits");
-      add(k.fit_curve, "SortFitCurve", keys, kernels::SortCurve::kThreads);
       add(k.choose_splitters, "SortChooseSplitters", keys, kernels::kSortSegmentThreads);
       add(k.count_digits, "SortCountDigits", keys, kernels::kSortSegmentThreads);
       add(k.place_digits, "SortPlaceDigits", keys, kernels::kSortSegmentThreads);
     }
+    if (segmented) {
+      add(k.mark_segments, "SortMarkSegments", keys, kernels::kSortSegmentThreads);
+      add(k.sort_tiny, "SortTinySegments", Spell(shape), kernels::kSortSegmentThreads, 4);
+      return k;
+    }
+    if (!shape.narrow() || shape.stable()) add_split(k.split_buckets, "BucketDigits");
+    if (!shape.narrow()) add(k.fit_curve, "SortFitCurve", keys, kernels::SortCurve::kThreads);
     add(k.count_buckets, "SortCountBuckets", keys,
         kernels::CountPolicy({shape.key_bytes, shape.key_bytes}).threads, 1, 4 * window);
     add(k.place_buckets, "SortPlaceBuckets", keys, kernels::kSortPlaceThreads);
-    add(k.settle, "SortSettle", Spell(shape), kernels::kSortSettleThreads);
     return k;
   }
 

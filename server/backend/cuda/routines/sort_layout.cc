@@ -11,7 +11,7 @@ using kernels::CeilDiv;
 using kernels::SortTables;
 
 SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
-                       std::span<std::byte> scratch) {
+                       bool segmented, std::span<std::byte> scratch) {
   constexpr int64_t kDigits = kernels::kDigits;
   buckets = shape.narrow()
                 ? 1 << (8 * shape.key_bytes)
@@ -32,13 +32,15 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
   tables.tally = cutter.Take<kernels::SortTally>(1);
   tables.counts = cutter.Take<uint64_t>(digits);
   tables.curve = cutter.Take<kernels::SortCurve>(shape.narrow() ? 0 : 1);
+  tables.heads = cutter.Take<uint32_t>(segmented ? length / 32 + 1 : 0);
   first_level_zeros = cutter.size();
   tables.settled = cutter.Take<kernels::SettledRun>(shape.narrow() ? buckets : digits / 2);
   if (!shape.narrow()) {
     tables.splitters = cutter.Take(digits / 2 * shape.key_bytes);
     tables.segments = cutter.Take<kernels::SortSegment>(segments);
     tables.next_segments = cutter.Take<kernels::SortSegment>(segments);
-    tables.finishes = cutter.Take<kernels::SortRange>(digits);
+    tables.finishes = cutter.Take<kernels::SortRange>(
+        digits + (segmented ? length / kernels::TinySegments::kLongest : 0));
   }
   if (!shape.narrow() || shape.stable()) {
     tables.cursors = cutter.Take<uint64_t>(digits);

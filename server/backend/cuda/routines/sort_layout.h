@@ -11,7 +11,7 @@ namespace warpmill::backend::cuda {
 
 struct SortLayout {
   // With no `scratch`, only the sizes mean anything.
-  SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
+  SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length, bool segmented,
              std::span<std::byte> scratch = {});
 
   // The first level.

@@ -10,7 +10,8 @@
 namespace warpmill::backend::cuda {
 
 absl::StatusOr<Target::Overrides> Target::ParseOverrides(std::string_view text) {
-  constexpr std::string_view kPrimitives[] = {"map", "reduce", "scan", "select", "runs", "sort"};
+  constexpr std::string_view kPrimitives[] = {"map",  "reduce",   "scan", "select",
+                                              "runs", "segments", "sort"};
   Overrides overrides;
   for (const std::string_view entry : absl::StrSplit(text, ';', absl::SkipEmpty())) {
     const std::pair<std::string_view, std::string_view> sides =

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "server/backend/cpu/lookout.h"
+#include "server/plan/formula.h"
+#include "server/plan/operation.h"
+
+namespace warpmill::backend::cpu {
+
+// A segmented plan::Reduce, whose results are already of the types of their folds.
+void ReduceSegments(std::span<const plan::Fold> folds, const plan::Formula& formula,
+                    const plan::Operands& operands, Lookout& lookout);
+
+}  // namespace warpmill::backend::cpu
