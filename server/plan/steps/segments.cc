@@ -109,7 +109,8 @@ Value Segments::ProvenOffsets() const {
 }
 
 Folded Segments::Reduce(Value array, Fold fold) const {
-  return offsets_ ? ReduceSegments(array, fold, *offsets_) : ReduceRuns(array, fold, heads_);
+  // With wrong offsets, some results would keep what their memory held before.
+  return offsets_ ? ReduceSegments(array, fold, ProvenOffsets()) : ReduceRuns(array, fold, heads_);
 }
 
 }  // namespace warpmill::plan

@@ -87,6 +87,18 @@ TEST_F(PlannerTest, RunsAPrimitiveThatTwoStepsAskForOnce) {
   EXPECT_THAT(Primitives(program), ElementsAre("sort", "sort", "map"));
 }
 
+TEST_F(PlannerTest, UsesOffsetsOnlyAfterTheStageThatChecksThem) {
+  for (const std::string_view step :
+       {"reduce { array: 'x' operator: MEAN", "sort { keys { array: 'x' }"}) {
+    ASSERT_OK_AND_ASSIGN(
+        const Program program,
+        Plan(absl::StrCat("steps { results: 'y' ", step, " segments { offsets: 'shared' } } }")));
+    ASSERT_EQ(program.stage_count(), 2);
+    ASSERT_OK_AND_ASSIGN(const std::vector<Launch> checking, program.Bind(0, {}));
+    for (const Launch& launch : checking) EXPECT_FALSE(launch.aside.has_value());
+  }
+}
+
 TEST_F(PlannerTest, SortsAPrivateCopyInPlaceButNeverAnInput) {
   for (const std::string_view array : {"shared", "x"}) {
     ASSERT_OK_AND_ASSIGN(

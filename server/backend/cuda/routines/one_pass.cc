@@ -58,7 +58,7 @@ class ReduceRoutine final : public Routine {
   ReduceRoutine(const plan::Reduce& reduce, const plan::Formula& formula, const Target& target)
       : policy_(target.Tune("reduce", ReducePolicy(target.architecture, ShapeOfColumns(formula)))),
         max_blocks_(int64_t{target.multiprocessors} * policy_.blocks),
-        state_bytes_(kMaxFoldBytes * (reduce.folds.size() + 1)) {
+        state_bytes_(kMaxFoldBytes * reduce.folds.size()) {
     Add(kernel_,
         WriteFusedKernel("Reduce", "ReduceArgs", formula, policy_, SpellAll(reduce.folds)));
   }
@@ -80,7 +80,7 @@ class ReduceRoutine final : public Routine {
 
   TilePolicy policy_;
   int64_t max_blocks_;
-  size_t state_bytes_;  // An upper bound, with room for the end of the tuple.
+  size_t state_bytes_;  // An upper bound.
   KernelId<FormulaArgs, kernels::ReduceArgs> kernel_;
 };
 
