@@ -9,7 +9,6 @@
 #include "absl/status/statusor.h"
 #include "tests/bench/stopwatch.h"
 #include "tests/bench/trial.h"
-#include "warpmill/client.h"
 #include "warpmill/local_daemon.h"
 
 namespace warpmill::bench {
@@ -18,19 +17,18 @@ class ClientSide {
  public:
   static absl::StatusOr<ClientSide> Start(std::vector<std::string> daemon_flags);
 
-  // Times a "sort" or a "scan" from one shared buffer to another, and checks the last result.
-  absl::StatusOr<double> Time(std::string_view operation, const Trial& trial,
+  // The time for each "sort" or "scan" from one shared buffer to another, while this many clients
+  // keep the daemon busy. Checks the last result of each.
+  absl::StatusOr<double> Time(std::string_view operation, int clients, const Trial& trial,
                               const Stopwatch& stopwatch) const;
 
-  // Times the daemon's cheapest unary call, through a bare stub.
-  absl::StatusOr<double> TimeEmptyCall(const Stopwatch& stopwatch) const;
+  // Likewise for the daemon's cheapest unary call, through bare stubs.
+  absl::StatusOr<double> TimeEmptyCall(int clients, const Stopwatch& stopwatch) const;
 
  private:
-  ClientSide(LocalDaemon daemon, Client client)
-      : daemon_(std::move(daemon)), client_(std::move(client)) {}
+  explicit ClientSide(LocalDaemon daemon) : daemon_(std::move(daemon)) {}
 
   LocalDaemon daemon_;
-  Client client_;
 };
 
 }  // namespace warpmill::bench

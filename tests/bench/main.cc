@@ -83,14 +83,14 @@ absl::StatusOr<double> TimePeer(const Row& row, const Trial& trial, const Stopwa
   if (row.route == Row::Route::kResident) return trial.TimePeer(stopwatch);
   if (row.route == Row::Route::kShared) return trial.TimePeerWithCopies(stopwatch);
   ASSIGN_OR_RETURN(const ClientSide side, StartDaemon(""));
-  return side.TimeEmptyCall(stopwatch);
+  return side.TimeEmptyCall(row.clients, stopwatch);
 }
 
 absl::StatusOr<double> TimeOurs(const Row& row, const Trial& trial, const Stopwatch& stopwatch,
                                 const Contender& contender) {
   if (row.route == Row::Route::kResident) return contender.engine->Time(trial, stopwatch);
   ASSIGN_OR_RETURN(const ClientSide side, StartDaemon(contender.policy));
-  return side.Time(row.operation, trial, stopwatch);
+  return side.Time(row.operation, row.clients, trial, stopwatch);
 }
 
 absl::Status Measure(const Row& row, std::span<const Contender> contenders, Results& results) {

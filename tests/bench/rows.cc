@@ -69,6 +69,7 @@ constexpr std::string_view kStandardRows[] = {
     "service/sort-shared/i64/26",
     "service/scan-shared/i64/26",
     "service/small-job-latency",
+    "service/small-job-rate",
 };
 
 absl::StatusOr<Row> ParseRow(std::string_view name) {
@@ -76,8 +77,9 @@ absl::StatusOr<Row> ParseRow(std::string_view name) {
   std::string task = row.name;
   std::string type;
   std::string count;
-  if (name == "service/small-job-latency") {
+  if (name == "service/small-job-latency" || name == "service/small-job-rate") {
     row.route = Row::Route::kSmall;
+    if (name.ends_with("rate")) row.clients = 16;
     task = "scan/u32/uniform/1024";
   } else if (RE2::FullMatch(name, "service/(sort|scan)-shared/(.*)/(.*)", &task, &type, &count)) {
     row.route = Row::Route::kShared;

@@ -23,6 +23,7 @@ struct Row {
   Route route;
   std::string operation;
   Task task;
+  int clients = 1;
 };
 
 // Each filter is the full name of any row, or else a regular expression that picks from the

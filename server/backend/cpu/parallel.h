@@ -81,7 +81,7 @@ void ZeroBytes(void* memory, size_t size);
 template <class T>
 class Relay {
  public:
-  explicit Relay(T start) : total_(start) {}
+  explicit Relay(T start) : total_(std::move(start)) {}
 
   // Returns the total before `tile`, and leaves `advance` of it for the next.
   T Pass(Stretch tile, absl::FunctionRef<T(T)> advance) {

@@ -26,7 +26,7 @@ namespace warpmill::backend::cuda {
 
 struct Driver {
 #define X(function) decltype(::function)* function;  // NOLINT(bugprone-macro-parentheses)
-  WARPMILL_DRIVER_FUNCTIONS(X)
+  WARPMILL_DRIVER_FUNCTIONS(X)                       // NOLINT(readability-identifier-naming)
 #undef X
 
   // Loads and starts the driver, once. NOT_FOUND if the machine has no driver or no GPU.

@@ -45,7 +45,7 @@ class Nvrtc {
 
   struct {
 #define X(name) decltype(&nvrtc##name) name;  // NOLINT(bugprone-macro-parentheses)
-    WARPMILL_NVRTC_FUNCTIONS(X)
+    WARPMILL_NVRTC_FUNCTIONS(X)               // NOLINT(readability-identifier-naming)
 #undef X
   } api_ = {};
   std::string version_;
