@@ -1,6 +1,8 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(support)
+
 # The benchmarks' host code counts towards their times, so it comes before the option below.
 add_subdirectory(bench)
 
@@ -42,6 +44,7 @@ add_subdirectory(unit)
 add_subdirectory(client)
 add_subdirectory(conformance)
 add_subdirectory(e2e)
+add_subdirectory(install)
 
 # A test for each of pytest's files. `./dev test` installs the package and puts its Python on PATH.
 set(python_tests ${PROJECT_SOURCE_DIR}/clients/python/tests)
