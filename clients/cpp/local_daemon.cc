@@ -125,6 +125,21 @@ std::string LocalDaemon::Log() const {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+absl::StatusOr<std::string> LocalDaemon::BoundAddress(std::string_view label) const {
+  const std::string marker = absl::StrCat(" ", label, "=");
+  // The sockets accept connections a moment before the line is written.
+  const absl::Time deadline = absl::Now() + absl::Seconds(5);
+  do {
+    const std::string log = Log();
+    if (const size_t at = log.rfind(marker); at != std::string::npos) {
+      const size_t start = at + marker.size();
+      return log.substr(start, log.find_first_of(" ,;\n", start) - start);
+    }
+  } while (absl::Now() < deadline && !parts_->process->WaitFor(absl::Milliseconds(2)));
+  return Failure(absl::StatusCode::kNotFound, absl::StrCat("has logged no ", label, " address"),
+                 Log());
+}
+
 absl::Status LocalDaemon::Stop(absl::Duration grace) {
   const ChildProcess::Exit exit = parts_->process->Terminate(grace);
   if (!exit.signalled && exit.code == 0) return absl::OkStatus();

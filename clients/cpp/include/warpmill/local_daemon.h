@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -42,6 +43,12 @@ class LocalDaemon {
   // Names no other process while this object lives, even after the daemon has ended.
   pid_t pid() const;
 
+  // The HOST:PORT that it bound for --listen, --metrics or --health, which may have named port 0.
+  // They come from its log, so not with `show_log`.
+  absl::StatusOr<std::string> TcpAddress() const { return BoundAddress("tcp"); }
+  absl::StatusOr<std::string> MetricsAddress() const { return BoundAddress("metrics"); }
+  absl::StatusOr<std::string> HealthAddress() const { return BoundAddress("health"); }
+
   // What the daemon has written to its standard output and error so far.
   std::string Log() const;
 
@@ -52,6 +59,8 @@ class LocalDaemon {
  private:
   struct Parts;
   explicit LocalDaemon(std::unique_ptr<Parts> parts);
+
+  absl::StatusOr<std::string> BoundAddress(std::string_view label) const;
 
   std::unique_ptr<Parts> parts_;
 };
