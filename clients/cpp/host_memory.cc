@@ -39,6 +39,12 @@ size_t UsableMemory() {
   return size;
 }
 
+absl::Status CheckRoomFor(size_t size) {
+  if (size <= UsableMemory()) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("cannot get ", size, " bytes of memory; this process may use ", UsableMemory()));
+}
+
 absl::StatusOr<SharedMemory> NewSharedMemory(size_t size) {
   const auto failure = [size](int error) {
     return absl::ErrnoToStatus(error, absl::StrCat("cannot get ", size, " bytes of shared memory"));

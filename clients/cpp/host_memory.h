@@ -13,6 +13,8 @@ namespace warpmill::internal {
 
 // HostMemoryLimit(), read once.
 size_t UsableMemory();
+// Fails if `size` bytes are more than that.
+absl::Status CheckRoomFor(size_t size);
 
 // Unmaps with the last reference.
 using Mapping = std::shared_ptr<std::byte>;

@@ -127,17 +127,14 @@ std::string LocalDaemon::Log() const {
 
 absl::StatusOr<std::string> LocalDaemon::BoundAddress(std::string_view label) const {
   const std::string marker = absl::StrCat(" ", label, "=");
-  // The sockets accept connections a moment before the line is written.
-  const absl::Time deadline = absl::Now() + absl::Seconds(5);
-  do {
-    const std::string log = Log();
-    if (const size_t at = log.rfind(marker); at != std::string::npos) {
-      const size_t start = at + marker.size();
-      return log.substr(start, log.find_first_of(" ,;\n", start) - start);
-    }
-  } while (absl::Now() < deadline && !parts_->process->WaitFor(absl::Milliseconds(2)));
-  return Failure(absl::StatusCode::kNotFound, absl::StrCat("has logged no ", label, " address"),
-                 Log());
+  const std::string log = Log();
+  const size_t at = log.find(marker);
+  if (at == std::string::npos) {
+    return Failure(absl::StatusCode::kNotFound, absl::StrCat("has logged no ", label, " address"),
+                   log);
+  }
+  const size_t start = at + marker.size();
+  return log.substr(start, log.find_first_of(" ,;\n", start) - start);
 }
 
 absl::Status LocalDaemon::Stop(absl::Duration grace) {

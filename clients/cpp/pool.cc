@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/log/check.h"
-#include "absl/strings/str_cat.h"
 #include "base/status.h"
 
 namespace warpmill::internal {
@@ -34,24 +33,25 @@ Block Block::TakeFront(size_t size) {
   return {pool_, front};
 }
 
-Pool::Pool(std::weak_ptr<Workspace> workspace, size_t max_idle_bytes)
-    : workspace_(std::move(workspace)),
-      max_idle_bytes_(max_idle_bytes),
-      expiry_(kExpiry, [this] { Trim(0); }) {}
+AnyBuffer Block::AsBuffer(Type type, size_t size, bool scalar) && {
+  const std::span bytes = bytes_.first(size);
+  return {type, bytes, std::make_shared<Block>(std::move(*this)), scalar};
+}
 
-absl::StatusOr<Block> Pool::Take(size_t least, size_t most, absl::Time deadline) {
-  if (least > UsableMemory()) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "cannot get ", least, " bytes of shared memory; this process may use ", UsableMemory()));
-  }
+Pool::Pool(size_t max_idle_bytes)
+    : max_idle_bytes_(max_idle_bytes), expiry_(kExpiry, [this] { Trim(0); }) {}
+
+absl::StatusOr<Block> Pool::Take(size_t least, size_t most,
+                                 const std::shared_ptr<Workspace>& workspace, absl::Time deadline) {
+  RETURN_IF_ERROR(CheckRoomFor(least));
   least = Block::Padded(std::max<size_t>(least, 1));
   most = Block::Padded(std::clamp(most, least, std::max(least, UsableMemory())));
   if (auto block = TakeFree(least, most)) return *std::move(block);
-  if (least > kSmallestRegion / 2) return Grow(least, most, deadline);
+  if (least > kSmallestRegion / 2) return Grow(least, most, workspace, deadline);
 
   Lock lock(small_growth_);
   if (auto block = TakeFree(least, most)) return *std::move(block);
-  return Grow(least, most, deadline);
+  return Grow(least, most, workspace, deadline);
 }
 
 std::optional<Block> Pool::TakeFree(size_t least, size_t most) {
@@ -61,44 +61,56 @@ std::optional<Block> Pool::TakeFree(size_t least, size_t most) {
   auto* const start = reinterpret_cast<std::byte*>(free_.Take(most)->begin);
   Region& region = RegionOf(start);
   if (std::exchange(region.idle_since, 0) != 0) idle_bytes_ -= region.size;
+  region.taken += most;
   return Block(shared_from_this(), {start, most});
 }
 
-absl::StatusOr<Block> Pool::Grow(size_t least, size_t most, absl::Time deadline) {
+absl::StatusOr<Block> Pool::Grow(size_t least, size_t most,
+                                 const std::shared_ptr<Workspace>& workspace, absl::Time deadline) {
   size_t size = least;
   {
     Lock lock(mutex_);
     size = std::max(size, std::clamp(total_bytes_ / 8, kSmallestRegion, kLargestSharedRegion));
   }
   size = (size / kSlack + 2) * kSlack;
-  absl::StatusOr<Block> block = AddRegion(size, most, deadline);
+  absl::StatusOr<Block> block = AddRegion(size, most, workspace, deadline);
   if (!absl::IsResourceExhausted(block.status())) return block;
   // The idle regions are too small for this, but may be what stands in its way.
   Trim(0);
-  RETURN_IF_ERROR(workspace_.lock()->AwaitReleases(deadline));
-  return AddRegion(size, most, deadline);
+  RETURN_IF_ERROR(workspace->AwaitReleases(deadline));
+  return AddRegion(size, most, workspace, deadline);
 }
 
-absl::StatusOr<Block> Pool::AddRegion(size_t size, size_t most, absl::Time deadline) {
+absl::StatusOr<Block> Pool::AddRegion(size_t size, size_t most,
+                                      const std::shared_ptr<Workspace>& workspace,
+                                      absl::Time deadline) {
   ASSIGN_OR_RETURN(SharedMemory memory, NewSharedMemory(size));
-  ASSIGN_OR_RETURN(const uint64_t handle, workspace_.lock()->Attach(memory.memfd.get(), deadline));
+  ASSIGN_OR_RETURN(const uint64_t handle, workspace->Attach(memory.memfd.get(), deadline));
   std::byte* const start = memory.mapping.get();
-  Region region{std::move(memory.mapping), size, Handle(workspace_, handle)};
+  Region region{std::move(memory), size, std::make_unique<Handle>(workspace, handle)};
   const Range usable = region.usable();
+  most = region.taken = std::min(usable.size, most);
 
   Lock lock(mutex_);
   regions_.emplace(start, std::move(region));
   total_bytes_ += size;
   if (usable.size > most) free_.Add(Range{usable.begin + most, usable.size - most});
-  return Block(shared_from_this(), {start, std::min(usable.size, most)});
+  return Block(shared_from_this(), {start, most});
 }
 
 void Pool::GiveBack(std::span<std::byte> bytes) {
+  Regions::node_type dropped;  // Unmapped and released after the lock is.
   {
     Lock lock(mutex_);
-    free_.Add(Range{reinterpret_cast<uintptr_t>(bytes.data()), bytes.size()});
     Region& region = RegionOf(bytes.data());
-    if (!free_.Contains(region.usable())) return;
+    if (!region.retired) free_.Add(Range{reinterpret_cast<uintptr_t>(bytes.data()), bytes.size()});
+    region.taken -= bytes.size();
+    if (region.taken > 0) return;
+    if (region.retired) {
+      total_bytes_ -= region.size;
+      dropped = regions_.extract(region.memory.mapping.get());
+      return;
+    }
     region.idle_since = ++clock_;
     idle_bytes_ += region.size;
   }
@@ -131,19 +143,60 @@ void Pool::Trim(size_t limit) {
   }
 }
 
-std::optional<v1::Extent> Pool::Locate(std::span<const std::byte> bytes) const {
+void Pool::Retire(const std::byte* address) {
+  Lock lock(mutex_);
+  Region& region = RegionOf(address);
+  if (region.taken == 0 || std::exchange(region.retired, true)) return;
+  const Range usable = region.usable();
+  FreeList elsewhere;
+  while (free_.total() > 0) {
+    const Range stretch = *free_.Take(free_.longest());
+    if (stretch.begin < usable.begin || stretch.begin >= usable.end()) elsewhere.Add(stretch);
+  }
+  free_ = std::move(elsewhere);
+}
+
+bool Pool::Holds(std::span<const std::byte> bytes) const {
   Lock lock(mutex_);
   const auto after = regions_.upper_bound(bytes.data());
-  if (after == regions_.begin()) return std::nullopt;
+  if (after == regions_.begin()) return false;
   const auto& [start, region] = *std::prev(after);
   const size_t offset =
       reinterpret_cast<uintptr_t>(bytes.data()) - reinterpret_cast<uintptr_t>(start);
-  if (offset >= region.size || bytes.size() > region.size - offset) return std::nullopt;
-  v1::Extent extent;
-  extent.set_region(region.handle.value());
-  extent.set_offset(offset);
-  extent.set_size(bytes.size());
-  return extent;
+  return offset < region.size && bytes.size() <= region.size - offset;
+}
+
+absl::StatusOr<v1::Extent> Pool::Locate(std::span<const std::byte> bytes,
+                                        const std::shared_ptr<Workspace>& workspace,
+                                        absl::Time deadline) {
+  for (;;) {
+    Region* region = nullptr;  // The block keeps it.
+    {
+      Lock lock(mutex_);
+      region = &RegionOf(bytes.data());
+      if (region->handle->IsIn(workspace)) {
+        v1::Extent extent;
+        extent.set_region(region->handle->value());
+        extent.set_offset(bytes.data() - region->memory.mapping.get());
+        extent.set_size(bytes.size());
+        return extent;
+      }
+    }
+    RETURN_IF_ERROR(Reattach(*region, workspace, deadline));
+  }
+}
+
+// One thread at a time, and Attach() fails in a workspace that has ended: so a call that began
+// before a restart cannot put its handle in the place of a later one.
+absl::Status Pool::Reattach(Region& region, const std::shared_ptr<Workspace>& workspace,
+                            absl::Time deadline) {
+  Lock turn(reattaching_);
+  if (Lock lock(mutex_); region.handle->IsIn(workspace)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const uint64_t value, workspace->Attach(region.memory.memfd.get(), deadline));
+  auto handle = std::make_unique<const Handle>(workspace, value);
+  Lock lock(mutex_);
+  region.handle.swap(handle);
+  return absl::OkStatus();
 }
 
 Pool::Region& Pool::RegionOf(const std::byte* address) {

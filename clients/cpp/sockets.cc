@@ -29,16 +29,19 @@ bool Connect(const Descriptor& connection, const std::filesystem::path& path) {
          TEMP_FAILURE_RETRY(connect(connection.get(), generic, sizeof address)) == 0;
 }
 
-bool SendWithDescriptor(const Descriptor& connection, std::string& packet, int descriptor) {
+bool Send(const Descriptor& connection, std::string& packet, std::optional<int> descriptor) {
   iovec data{packet.data(), packet.size()};
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {};
-  msghdr message{
-      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
-  cmsghdr* rights = CMSG_FIRSTHDR(&message);
-  rights->cmsg_len = CMSG_LEN(sizeof descriptor);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  msghdr message{.msg_iov = &data, .msg_iovlen = 1};
+  if (descriptor) {
+    message.msg_control = control;
+    message.msg_controllen = sizeof control;
+    cmsghdr* rights = CMSG_FIRSTHDR(&message);
+    rights->cmsg_len = CMSG_LEN(sizeof(int));
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(rights), &*descriptor, sizeof(int));
+  }
   return TEMP_FAILURE_RETRY(sendmsg(connection.get(), &message, MSG_NOSIGNAL)) >= 0;
 }
 
@@ -61,11 +64,11 @@ absl::Status Probe(const std::filesystem::path& directory) {
 }
 
 absl::StatusOr<std::string> Exchange(const std::filesystem::path& socket, std::string packet,
-                                     int descriptor, absl::Time deadline) {
+                                     std::optional<int> descriptor, absl::Time deadline) {
   const Descriptor connection(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   if (!connection.valid()) return absl::ErrnoToStatus(errno, "cannot open a socket");
   SetDeadline(connection, deadline);
-  if (Connect(connection, socket) && SendWithDescriptor(connection, packet, descriptor)) {
+  if (Connect(connection, socket) && Send(connection, packet, descriptor)) {
     char reply[4096];
     const ssize_t size = TEMP_FAILURE_RETRY(recv(connection.get(), reply, sizeof reply, 0));
     if (size > 0) return std::string(reply, size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -13,8 +14,9 @@ namespace warpmill::internal {
 // OK if something listens on the gRPC socket of this directory. The error is only the reason.
 absl::Status Probe(const std::filesystem::path& directory);
 
-// Sends one packet, with a descriptor, on a new SOCK_SEQPACKET connection; gives the one in reply.
+// Sends one packet, with the descriptor if any, on a new SOCK_SEQPACKET connection; gives the one
+// in reply.
 absl::StatusOr<std::string> Exchange(const std::filesystem::path& socket, std::string packet,
-                                     int descriptor, absl::Time deadline);
+                                     std::optional<int> descriptor, absl::Time deadline);
 
 }  // namespace warpmill::internal

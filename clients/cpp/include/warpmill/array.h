@@ -100,7 +100,8 @@ class Array {
 };
 
 // An array that lives on the device, for the jobs of the client that made it. It is released when
-// the last Array that depends on it goes, or the client does.
+// the last Array that depends on it goes, or the client does, and is lost with the daemon
+// or the connection.
 class Resident : public Array {
  public:
   Type type() const;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -24,16 +25,34 @@
 
 namespace warpmill {
 namespace internal {
-struct Connection;
+class Connection;
 }  // namespace internal
 
+// A string that is left empty takes its value from the environment: `address` from
+// WARPMILL_ADDRESS, `token_file` from WARPMILL_TOKEN_FILE, and so on.
 struct ClientOptions {
-  // The daemon's socket directory. By default WARPMILL_ADDRESS, or else the daemon's own default.
+  // The daemon's socket directory, or HOST:PORT, which means TLS. By default, the daemon's own
+  // default directory.
   std::string address = {};
+  // Bounds Connect(), and the wait of a later call for a daemon that was lost.
   absl::Duration connect_timeout = absl::Seconds(10);
   // How much shared memory that no buffer uses is kept for reuse, until 30 s pass in which
   // none comes back. By default, a sixteenth of the machine's memory or of its container's limit.
   std::optional<size_t> max_idle_bytes = {};
+
+  // A bearer token, or a file that holds one and is read again as it changes. With neither, a local
+  // client is known by its uid, and a remote one by its certificate.
+  std::string token = {};
+  std::string token_file = {};
+
+  // For TLS; the files are PEM, and are read for each new connection. Whom to trust, in place of
+  // the system's authorities:
+  std::string ca_file = {};
+  // The client's own certificate, if it has one:
+  std::string cert_file = {};
+  std::string key_file = {};
+  // The name to expect in the daemon's certificate, in place of the address's host:
+  std::string server_name = {};
 };
 
 struct CallOptions {
@@ -45,10 +64,14 @@ struct CallOptions {
   bool unfused = false;
   // Overwritten by each job that succeeds.
   Report* report = nullptr;
+  // A request to stop fails the call with CANCELLED, once its job has reached its next step. A job
+  // that finishes first still gives its results.
+  std::stop_token stop = {};
 };
 
 // One workspace in a daemon. Thread-safe. Copies share the workspace, which closes with the last of
-// them. If the daemon is lost, every call fails with UNAVAILABLE: connect again.
+// them. If the daemon restarts or the connection breaks, the calls in flight fail with UNAVAILABLE
+// and the resident arrays are lost; the next call connects again.
 class Client {
  public:
   static absl::StatusOr<Client> Connect(const ClientOptions& options = {});
@@ -80,6 +103,7 @@ class Client {
   absl::StatusOr<std::vector<Result>> Run(std::span<const Output> outputs) const;
 
   // Shared memory, with unspecified contents. Jobs read and write any part of it with no copy.
+  // A remote client gets ordinary memory.
   absl::StatusOr<AnyBuffer> Allocate(Type type, size_t size) const;
   template <Element T>
   absl::StatusOr<Buffer<T>> Allocate(size_t size) const {
@@ -88,7 +112,8 @@ class Client {
     return buffer->As<T>();
   }
 
-  // Move elements in gRPC streams: slower than Persist and Compute, but with no shared memory.
+  // Move elements in gRPC streams, as Persist and Compute do for a remote client. For a local one
+  // these are slower, but need no shared memory.
   absl::StatusOr<Resident> Upload(Type type, std::span<const std::byte> elements) const;
   template <ElementRange R>
   absl::StatusOr<Resident> Upload(const R& elements) const {
@@ -101,9 +126,6 @@ class Client {
  private:
   Client(std::shared_ptr<internal::Connection> connection, const CallOptions& options)
       : connection_(std::move(connection)), options_(options) {}
-
-  // For a call that starts now.
-  absl::Time Deadline() const;
 
   std::shared_ptr<internal::Connection> connection_;
   CallOptions options_;

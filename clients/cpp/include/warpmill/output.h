@@ -19,7 +19,7 @@
 namespace warpmill {
 
 enum class Place : uint8_t {
-  kPooled,    // Through the client's shared memory.
+  kPooled,    // Through the client's shared memory; for a remote client, in streams.
   kInline,    // In the reply, if it is small enough.
   kResident,  // Left on the device.
 };

@@ -22,11 +22,23 @@ struct Report {
   int compiles = 0;  // Kernels that were in no cache.
   // The most device memory held at once, not counting resident inputs.
   int64_t peak_bytes = 0;
-  // Two if the client had no free shared memory for the results, and had to fetch them.
+  // Two if the results had to be fetched: they were too large for the free shared memory or, for a
+  // remote client, for the reply.
   int round_trips = 0;
 };
 
-// For all clients together.
+// Amounts of all that is rationed by tenant.
+struct Resources {
+  int64_t device_bytes;  // A quota holds on each device; use is the sum over all.
+  int64_t shared_bytes;
+  int64_t regions;
+  int64_t jobs;  // Queued or running.
+  int64_t workspaces;
+  int64_t transfers;  // Upload and download streams.
+  int64_t compiles;   // At once.
+};
+
+// An administrator sees the whole node. For any other tenant, each figure counts only its own.
 struct DaemonState {
   struct Device {
     std::string name;
@@ -34,11 +46,25 @@ struct DaemonState {
     int64_t used_bytes;
     int64_t held_bytes;  // In use or cached.
   };
+  struct Tenant {
+    std::string name;
+    double weight;  // Tenants that compete for a device get its time in this proportion.
+    Resources quotas;
+    Resources used;
+    // Running totals.
+    absl::Duration device_time;
+    int64_t jobs_ended;
+  };
+
   std::vector<Device> devices;
   int64_t workspaces;
   int64_t regions;
   int64_t region_bytes;
-  int64_t jobs;  // Queued or running.
+  int64_t jobs;                 // Queued or running.
+  std::vector<Tenant> tenants;  // In the order of their names.
+  std::string caller;           // The tenant that asked.
+  bool administrator;
+  uint64_t instance;  // Differs between daemons, and after a restart.
 };
 
 }  // namespace warpmill
