@@ -19,21 +19,24 @@ dependencies:
   - re2=2025.11
   - libhwy=1.4
   - tbb-devel=2022
+  - prometheus-cpp=1.3
   - gtest=1.17
   - gmock=1.17
   - zlib=1.3
-  # CUDA: the daemon needs NVRTC and the driver's header; nvcc builds the benchmarks' CUB side
+  # CUDA: the daemon needs NVRTC and the headers of the driver and NVTX; nvcc builds benchmarks
   - cuda-version=13.0
   - cuda-nvrtc-dev
   - cuda-driver-dev
+  - cuda-nvtx-dev
   - cuda-cudart-dev
   - cuda-nvcc
   - cccl=3.2
   # Python: clients/python/pyproject.toml names the packages, which pip installs
   - python=3.12
   - pip>=25.1
-  # Lint
+  # Lint and fuzzing
   - clangxx=22
   - clang-tools=22
+  - compiler-rt=22
   - libcurand-dev
   - shellcheck=0.11

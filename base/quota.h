@@ -19,10 +19,10 @@ class Quota {
   class Ticket {
    public:
     Ticket(Ticket&& other) noexcept
-        : quota_(other.quota_), amount_(std::exchange(other.amount_, 0)) {}
+        : quota_(std::exchange(other.quota_, nullptr)), amount_(other.amount_) {}
     Ticket& operator=(Ticket&&) = delete;
     ~Ticket() {
-      if (amount_ != 0) quota_->used_ -= amount_;
+      for (Quota* quota = quota_; quota != nullptr; quota = quota->whole_) quota->used_ -= amount_;
     }
 
    private:
@@ -37,22 +37,40 @@ class Quota {
   Quota(int64_t limit, std::string unit, std::string advice)
       : limit_(limit), unit_(std::move(unit)), advice_(std::move(advice)) {}
 
+  // The part of `whole` that `holder` may take. Its limit starts at zero.
+  Quota(Quota& whole, const std::string& holder)
+      : whole_(&whole),
+        limit_(0),
+        unit_(absl::StrCat(whole.unit_, " of ", holder)),
+        advice_(whole.advice_) {}
+
   absl::StatusOr<Ticket> Take(int64_t amount = 1) {
-    int64_t used = used_;
-    do {
-      if (amount > limit_ - used) {
-        return absl::ResourceExhaustedError(absl::StrCat("there are ", used, " ", unit_, ", and ",
-                                                         amount, " more would pass the limit of ",
-                                                         limit_, "; ", advice_));
-      }
-    } while (!used_.compare_exchange_weak(used, used + amount));
+    if (absl::Status refusal = Add(amount); !refusal.ok()) return refusal;
     return Ticket(*this, amount);
   }
 
   int64_t used() const { return used_; }
+  int64_t limit() const { return limit_; }
+  void set_limit(int64_t limit) { limit_ = limit; }
 
  private:
-  const int64_t limit_;
+  absl::Status Add(int64_t amount) {
+    const int64_t limit = limit_;
+    int64_t used = used_;
+    do {
+      if (amount > limit - used) {
+        return absl::ResourceExhaustedError(absl::StrCat("there are ", used, " ", unit_, ", and ",
+                                                         amount, " more would pass the limit of ",
+                                                         limit, "; ", advice_));
+      }
+    } while (!used_.compare_exchange_weak(used, used + amount));
+    absl::Status status = whole_ != nullptr ? whole_->Add(amount) : absl::OkStatus();
+    if (!status.ok()) used_ -= amount;
+    return status;
+  }
+
+  Quota* const whole_ = nullptr;
+  std::atomic<int64_t> limit_;
   const std::string unit_;
   const std::string advice_;
   std::atomic<int64_t> used_ = 0;

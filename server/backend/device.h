@@ -15,6 +15,8 @@
 
 namespace warpmill::backend {
 
+class Device;
+
 // Runs work in the order given. A call may return before its work has run. One thread at a time.
 class Queue : public memory::Stream {
  public:
@@ -23,6 +25,10 @@ class Queue : public memory::Stream {
 
   // Each side may be device memory, a pinned region or any other host memory.
   virtual absl::Status Copy(void* to, const void* from, size_t size) = 0;
+  // As Copy(), from the memory of another device of the same backend.
+  virtual absl::Status CopyFrom(Device& /*source*/, void* to, const void* from, size_t size) {
+    return Copy(to, from, size);
+  }
   virtual absl::Status Zero(void* device_memory, size_t size) = 0;
 
   // `operands` need not outlive the call.
@@ -46,18 +52,41 @@ class Device {
     virtual ~Pin() = default;
   };
 
+  // An urgent queue's work gets the next processors that come free.
+  enum class Priority : uint8_t { kNormal, kUrgent };
+
+  // Runs `compile` when its turn comes, or fails instead. Several threads may call it at once.
+  using Throttle = absl::FunctionRef<absl::Status(absl::FunctionRef<absl::Status()> compile)>;
+  struct Prepared {
+    int compiles = 0;                          // The kernels that were in no cache.
+    std::shared_ptr<const void> kernels = {};  // Keeps them all loaded.
+  };
+
+  struct KernelCounts {
+    int64_t loaded = 0;
+    // Running totals, of those that came from the disk and from the compiler.
+    int64_t read = 0;
+    int64_t compiled = 0;
+  };
+
   virtual ~Device() = default;
 
   // Such as "cuda:0 (NVIDIA H100 80GB HBM3)" or "cpu (16 threads)".
   virtual const std::string& name() const = 0;
   virtual memory::Allocator& allocator() = 0;
 
-  virtual absl::StatusOr<std::unique_ptr<Queue>> NewQueue() = 0;
+  virtual absl::StatusOr<std::unique_ptr<Queue>> NewQueue(Priority priority) = 0;
+  // The pin holds for all devices of the same backend.
   virtual absl::StatusOr<std::unique_ptr<Pin>> PinHost(std::span<std::byte> memory) = 0;
 
   // Readies the kernels that these operations need, side by side, so that their launches need not
-  // wait for a compiler. Returns how many were in no cache.
-  virtual absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> operations) = 0;
+  // wait for a compiler.
+  virtual absl::StatusOr<Prepared> Prepare(std::span<const plan::Operation* const> operations,
+                                           Throttle throttle) = 0;
+  virtual KernelCounts kernel_counts() const { return {}; }
+
+  // An error if a fault has left the device useless to this process. It waits for no work.
+  virtual absl::Status Health() { return absl::OkStatus(); }
 
   // For a launch with this `length` and `size` among its operands.
   virtual size_t ScratchBytes(const plan::Operation& operation, int64_t length,

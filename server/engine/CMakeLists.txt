@@ -1,3 +1,5 @@
+find_package(prometheus-cpp CONFIG REQUIRED GLOBAL)
+
 add_library(warpmill_regions ../memory/region.cc)
 target_link_libraries(warpmill_regions PUBLIC warpmill_base)
 
@@ -9,13 +11,23 @@ add_library(
   holdings.cc
   interrupt.cc
   job.cc
+  lane.cc
+  lease.cc
   memory_budget.cc
+  metrics.cc
+  node.cc
   placement.cc
-  queue_pool.cc
   resident.cc
   roster.cc
   secrets.cc
+  sentry.cc
+  station.cc
+  tenant.cc
+  tenants.cc
+  trace.cc
   waiting_line.cc
   workspace.cc)
-target_link_libraries(warpmill_engine PUBLIC warpmill_backend warpmill_plan warpmill_regions absl::flat_hash_map
-                                             absl::flat_hash_set absl::inlined_vector)
+target_link_libraries(warpmill_engine
+  PUBLIC warpmill_backend warpmill_plan warpmill_regions prometheus-cpp::core absl::flat_hash_map
+         absl::flat_hash_set absl::inlined_vector
+  PRIVATE CUDA::nvtx3 absl::time)

@@ -5,37 +5,53 @@
 
 #include "absl/container/inlined_vector.h"
 #include "base/status.h"
+#include "server/engine/trace.h"
 
 namespace warpmill::engine {
 namespace {
 
-// A copy is timed by waiting before and after it. Below this size that would cost more than the
-// copy does, so only the time to start it counts as copying.
-constexpr size_t kTimedCopyBytes = size_t{1} << 20;
+// About how much memory a launch moves, for the scheduler.
+size_t BytesOf(const plan::Launch& launch) {
+  size_t written = 0;
+  for (const plan::Launch::Write& write : launch.outputs) written += write.size;
+  return std::max(written, launch.length * sizeof(int64_t));
+}
 
 }  // namespace
 
-Attempt::Attempt(Station& station, const plan::Program& program, const Interrupt& interrupt,
-                 Costs& costs)
+Attempt::Attempt(Node& node, Station& station, Tenant& tenant, const plan::Program& program,
+                 const Interrupt& interrupt, Costs& costs)
     : station_(station),
+      budget_(tenant.memory(station)),
       program_(program),
       interrupt_(interrupt),
       costs_(costs),
-      buffers_(station.device, program),
+      buffers_(station.device(), program),
       placement_(program.results(), program.lent()),
-      signals_(program.signal_count()) {}
+      signals_(program.signal_count()),
+      lease_(station, tenant, interrupt, costs, signals_) {
+  for (const plan::Input& input : program.inputs()) {
+    const Station* holder = node.HolderOf(input.bytes.data());
+    if (holder != nullptr && holder != &station) imports_.push_back({input, &holder->device()});
+  }
+}
 
 absl::StatusOr<Attempt::Outcome> Attempt::Run(size_t least_bytes) {
+  size_t imported = 0;
+  for (const Import& import : imports_) {
+    imported += memory::Allocator::Footprint(import.input.bytes.size());
+  }
   for (int stage = 0; stage < program_.stage_count(); ++stage) {
     ASSIGN_OR_RETURN(const std::vector<plan::Launch> launches, program_.Bind(stage, signals_));
     const size_t peak = buffers_.LayOut(launches, placement_);
     costs_.Charge(costs_.compile);
     if (stage == 0) {
-      RETURN_IF_ERROR(Admit(std::max(peak, least_bytes)));
-    } else if (!share_->TryGrow(peak)) {
+      if (peak > least_bytes && imported + peak > budget_.room()) return NeedsMemory{peak};
+      RETURN_IF_ERROR(Admit(imported + std::max(peak, least_bytes)));
+    } else if (!share_->TryGrow(imported + peak)) {
       return NeedsMemory{peak};
     }
-    costs_.peak_bytes = std::max(costs_.peak_bytes, peak);
+    costs_.peak_bytes = std::max(costs_.peak_bytes, imported + peak);
     RETURN_IF_ERROR(RunStage(launches));
   }
   RETURN_IF_ERROR(interrupt_.Check());
@@ -43,48 +59,51 @@ absl::StatusOr<Attempt::Outcome> Attempt::Run(size_t least_bytes) {
 }
 
 absl::Status Attempt::Admit(size_t bytes) {
-  ASSIGN_OR_RETURN(MemoryBudget::Share share, station_.budget.Reserve(bytes, interrupt_, "plan"));
-  share_.emplace(std::move(share));
-  ASSIGN_OR_RETURN(QueuePool::Lease lease, station_.queues.Take(interrupt_));
-  lease_.emplace(std::move(lease));
+  {
+    const Trace trace("wait for memory");
+    ASSIGN_OR_RETURN(MemoryBudget::Share share, budget_.Reserve(bytes, interrupt_, "plan"));
+    share_.emplace(std::move(share));
+  }
   costs_.Charge(costs_.queue);
-  std::ranges::fill(queue().signals().first(signals_.size()), 0);
-  return absl::OkStatus();
+  return lease_.Finish(StartImports());
 }
 
-absl::Status Attempt::RunStage(std::span<const plan::Launch> stage) {
-  RETURN_IF_ERROR(lease_->Finish(StartAll(stage)));
-  costs_.Charge(costs_.compute);
-  std::ranges::copy(queue().signals().first(signals_.size()), signals_.begin());
-  return program_.Fault(signals_);
-}
-
-absl::Status Attempt::StartAll(std::span<const plan::Launch> stage) {
-  for (const plan::Launch& launch : stage) {
-    RETURN_IF_ERROR(interrupt_.Check());
-    RETURN_IF_ERROR(buffers_.Provide(launch, queue()));
-    const auto* copy = std::get_if<plan::Copy>(&launch.operation->primitive);
-    RETURN_IF_ERROR(copy != nullptr ? StartCopy(launch, copy->type) : StartOperation(launch));
-    buffers_.Retire(launch, queue());
+absl::Status Attempt::StartImports() {
+  for (const auto& [input, source] : imports_) {
+    RETURN_IF_ERROR(lease_.Ready());
+    RETURN_IF_ERROR(buffers_.Rehouse(input, lease_.queue()));
+    RETURN_IF_ERROR(lease_.Copy(buffers_.address(input.buffer), input.bytes.data(),
+                                input.bytes.size(), source));
   }
   return absl::OkStatus();
 }
 
-absl::Status Attempt::StartCopy(const plan::Launch& launch, plan::Type type) {
-  const size_t size = launch.length * plan::Width(type);
-  if (size == 0) return absl::OkStatus();
-  const bool timed = size >= kTimedCopyBytes;
-  if (timed) RETURN_IF_ERROR(queue().Wait());
+absl::Status Attempt::RunStage(std::span<const plan::Launch> stage) {
+  const Trace trace("stage");
+  RETURN_IF_ERROR(lease_.Finish(StartAll(stage)));
   costs_.Charge(costs_.compute);
-  RETURN_IF_ERROR(queue().Copy(buffers_.address(launch.outputs[0].buffer),
-                               buffers_.address(launch.arrays[0]), size));
-  if (timed) RETURN_IF_ERROR(queue().Wait());
-  costs_.Charge(costs_.copy);
+  return program_.Fault(signals_);
+}
+
+absl::Status Attempt::StartAll(std::span<const plan::Launch> stage) {
+  size_t remaining = 0;
+  for (const plan::Launch& launch : stage) remaining += BytesOf(launch);
+  for (const plan::Launch& launch : stage) {
+    const auto* copy = std::get_if<plan::Copy>(&launch.operation->primitive);
+    RETURN_IF_ERROR(lease_.Ready(copy != nullptr ? 0 : BytesOf(launch), remaining));
+    RETURN_IF_ERROR(buffers_.Provide(launch, lease_.queue()));
+    RETURN_IF_ERROR(copy != nullptr ? lease_.Copy(buffers_.address(launch.outputs[0].buffer),
+                                                  buffers_.address(launch.arrays[0]),
+                                                  launch.length * plan::Width(copy->type))
+                                    : StartOperation(launch));
+    buffers_.Retire(launch, lease_.queue());
+    remaining -= BytesOf(launch);
+  }
   return absl::OkStatus();
 }
 
 absl::Status Attempt::StartOperation(const plan::Launch& launch) {
-  const std::span<int64_t> words = queue().signals();
+  const std::span<int64_t> words = lease_.queue().signals();
   absl::InlinedVector<const void*, 8> arrays;
   absl::InlinedVector<int64_t*, 8> signals;
   absl::InlinedVector<void*, 8> outputs;
@@ -104,8 +123,8 @@ absl::Status Attempt::StartOperation(const plan::Launch& launch) {
       .scratch = buffers_.scratch(),
   };
   ++costs_.launches;
-  return queue().LaunchInterruptibly(*launch.operation, operands,
-                                     [this] { return interrupt_.Check(); });
+  return lease_.queue().LaunchInterruptibly(*launch.operation, operands,
+                                            [this] { return interrupt_.Check(); });
 }
 
 // Only now, with every input read and no fault found, may results be copied over inputs.
@@ -121,10 +140,11 @@ absl::StatusOr<std::vector<Attempt::Delivery>> Attempt::Deliver() {
     const size_t size = lengths[i] * plan::Width(result.type);
     Delivery& delivery = deliveries[i];
     delivery.length = lengths[i];
-    void* copy_to = nullptr;
+    std::byte* copy_to = nullptr;
     switch (spots[i].kind) {
       case Placement::Spot::Kind::kInline:
-        copy_to = delivery.place.emplace<std::string>(size, '\0').data();
+        copy_to =
+            reinterpret_cast<std::byte*>(delivery.place.emplace<std::string>(size, '\0').data());
         break;
       case Placement::Spot::Kind::kShared:
         copy_to = spots[i].address;
@@ -133,16 +153,16 @@ absl::StatusOr<std::vector<Attempt::Delivery>> Attempt::Deliver() {
         delivery.place = std::span(spots[i].address, size);
         break;
       case Placement::Spot::Kind::kResident:
-        delivery.place =
-            std::make_shared<Resident>(result.type, size, buffers_.Take(result.buffer), *share_);
+        delivery.place = std::make_shared<Resident>(station_, result.type, size,
+                                                    buffers_.Take(result.buffer), *share_);
         break;
     }
     if (copy_to == nullptr || size == 0) continue;
     copying = true;
-    started = queue().Copy(copy_to, buffers_.address(result.buffer), size);
+    started = lease_.Copy(copy_to, buffers_.address(result.buffer), size);
   }
   if (copying) {
-    RETURN_IF_ERROR(lease_->Finish(started));
+    RETURN_IF_ERROR(lease_.Finish(started));
     costs_.Charge(costs_.copy);
   }
   return deliveries;

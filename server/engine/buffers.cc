@@ -41,6 +41,13 @@ size_t Buffers::LayOut(std::span<const plan::Launch> stage, Placement& placement
   return peak;
 }
 
+absl::Status Buffers::Rehouse(const plan::Input& input, memory::Stream& stream) {
+  Buffer& buffer = buffers_[input.buffer];
+  ASSIGN_OR_RETURN(buffer.block, device_.allocator().Allocate(input.bytes.size(), stream));
+  buffer.address = buffer.block.bytes().data();
+  return absl::OkStatus();
+}
+
 absl::Status Buffers::Provide(const plan::Launch& launch, memory::Stream& stream) {
   Allocator& allocator = device_.allocator();
   for (const plan::Launch::Write& write : launch.outputs) {

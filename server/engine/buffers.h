@@ -25,6 +25,9 @@ class Buffers {
   // which `placement` has room in a region take none.
   size_t LayOut(std::span<const plan::Launch> stage, Placement& placement);
 
+  // Gives an input a place in the device's memory, for the caller to fill. LayOut() leaves it out.
+  absl::Status Rehouse(const plan::Input& input, memory::Stream& stream);
+
   // Gives a launch its outputs and its scratch, and later frees what is dead after it. Both are in
   // the order of `stream`, so the launch need not have run in between.
   absl::Status Provide(const plan::Launch& launch, memory::Stream& stream);

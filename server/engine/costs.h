@@ -9,10 +9,11 @@ namespace warpmill::engine {
 
 // What a job has cost so far, over all its attempts. The fields are those of v1::Report.
 struct Costs {
-  // Adds the time since the last charge to `account`, one of the durations below.
-  void Charge(Clock::duration& account) {
+  // Adds the time since the last charge to `account`, one of the durations below. Returns now.
+  Clock::time_point Charge(Clock::duration& account) {
     const Clock::time_point now = Clock::now();
     account += now - std::exchange(charged_until, now);
+    return now;
   }
 
   Clock::time_point charged_until = Clock::now();

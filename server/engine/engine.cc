@@ -5,6 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "server/engine/lease.h"
+#include "server/engine/metrics.h"
 #include "server/plan/field.h"
 #include "server/plan/wire.h"
 
@@ -22,40 +24,65 @@ absl::StatusOr<std::shared_ptr<Resident>> FindRange(Workspace& workspace, uint64
                                  " do not lie within the array's ", end);
 }
 
-absl::StatusOr<std::shared_ptr<Resident>> MakeZeros(Station& station, plan::Type type, size_t size,
+absl::StatusOr<std::shared_ptr<Resident>> MakeZeros(Station& station, Tenant& tenant,
+                                                    plan::Type type, size_t size,
                                                     const Interrupt& interrupt) {
-  ASSIGN_OR_RETURN(MemoryBudget::Share share,
-                   station.budget.Reserve(memory::Allocator::Footprint(size), interrupt, "length"));
-  ASSIGN_OR_RETURN(QueuePool::Lease queue, station.queues.Take(interrupt));
-  ASSIGN_OR_RETURN(memory::Block block, station.device.allocator().Allocate(size, *queue));
-  if (size > 0) RETURN_IF_ERROR(queue.Finish(queue->Zero(block.bytes().data(), size)));
-  return std::make_shared<Resident>(type, size, std::move(block), share);
+  ASSIGN_OR_RETURN(
+      MemoryBudget::Share share,
+      tenant.memory(station).Reserve(memory::Allocator::Footprint(size), interrupt, "length"));
+  Costs costs;
+  Lease lease(station, tenant, interrupt, costs);
+  RETURN_IF_ERROR(lease.Ready(size));
+  ASSIGN_OR_RETURN(memory::Block block, station.device().allocator().Allocate(size, lease.queue()));
+  RETURN_IF_ERROR(lease.Finish(lease.queue().Zero(block.bytes().data(), size)));
+  return std::make_shared<Resident>(station, type, size, std::move(block), share);
 }
 
-absl::Status Copy(Station& station, void* to, const void* from, size_t size,
+absl::Status Copy(Station& station, Tenant& tenant, std::byte* to, std::span<const std::byte> from,
                   const Interrupt& interrupt) {
-  if (size == 0) return absl::OkStatus();
-  ASSIGN_OR_RETURN(QueuePool::Lease queue, station.queues.Take(interrupt));
-  return queue.Finish(queue->Copy(to, from, size));
+  Costs costs;
+  Lease lease(station, tenant, interrupt, costs);
+  return lease.Finish(lease.Copy(to, from.data(), from.size()));
+}
+
+// A region, as one tenant's handle holds it.
+struct Attachment {
+  std::optional<Quota::Ticket> count;
+  std::optional<Quota::Ticket> bytes;
+  std::shared_ptr<memory::Region> region;
+};
+
+void DescribeDevice(const Station& station, const Tenant* only, v1::DescribeReply::Device& device) {
+  memory::Allocator::Usage usage = station.device().allocator().usage();
+  if (only != nullptr) {
+    const MemoryBudget::State own = only->memory(station).state();
+    usage = {.capacity = own.capacity, .used = own.taken(), .held = own.taken()};
+  }
+  device.set_name(station.device().name());
+  device.set_capacity_bytes(static_cast<int64_t>(usage.capacity));
+  device.set_used_bytes(static_cast<int64_t>(usage.used));
+  device.set_held_bytes(static_cast<int64_t>(usage.held));
 }
 
 }  // namespace
 
-Engine::Engine(backend::Device& device, const Options& options)
+// A pin on one device holds for all.
+Engine::Engine(const std::vector<backend::Device*>& devices, const Options& options)
     : max_handles_(options.max_handles),
-      station_{device, {device.allocator(), options.trim_after}, {device, options.queues}},
-      regions_([&device](std::span<std::byte> bytes) { return device.PinHost(bytes); },
-               options.max_regions, options.max_region_bytes),
-      job_quota_(options.max_jobs, "jobs in flight", "try again when some have ended"),
-      workspace_quota_(options.max_workspaces, "open workspaces", "close some, or share one") {}
+      instance_(Secrets().Next()),
+      node_(devices, options),
+      tenants_(node_, options.max_tenants),
+      regions_([first = devices[0]](std::span<std::byte> bytes) { return first->PinHost(bytes); }),
+      metrics_(std::make_shared<Metrics>(node_, [this] { return Describe(); })) {}
 
-absl::StatusOr<Engine::OwnedWorkspace> Engine::OpenWorkspace() {
-  ASSIGN_OR_RETURN(Quota::Ticket ticket, workspace_quota_.Take());
+absl::StatusOr<Engine::OwnedWorkspace> Engine::OpenWorkspace(std::shared_ptr<Tenant> tenant) {
+  RETURN_IF_ERROR(node_.sentry.Check());
+  ASSIGN_OR_RETURN(Quota::Ticket ticket, tenant->limits().workspaces.Take());
   Lock lock(mutex_);
   const std::string name = absl::StrCat(absl::Hex(secrets_.Next(), absl::kZeroPad16),
                                         absl::Hex(secrets_.Next(), absl::kZeroPad16));
   auto& workspace = workspaces_[name];
-  workspace = std::make_shared<Workspace>(name, max_handles_, std::move(ticket));
+  workspace = std::make_shared<Workspace>(std::move(tenant), name, max_handles_, std::move(ticket));
   return OwnedWorkspace(workspace.get(), {this});
 }
 
@@ -65,39 +92,57 @@ void Engine::CloseWorkspace::operator()(Workspace* workspace) const {
   engine->workspaces_.erase(engine->workspaces_.find(workspace->name()));
 }
 
-absl::StatusOr<std::shared_ptr<Workspace>> Engine::FindWorkspace(std::string_view name) {
+absl::StatusOr<std::shared_ptr<Workspace>> Engine::FindWorkspace(std::string_view name,
+                                                                 const Tenant* asker) {
   if (name.empty()) {
     return absl::InvalidArgumentError("workspace: required; give the name that OpenWorkspace sent");
   }
   Lock lock(mutex_);
-  if (const auto entry = workspaces_.find(name); entry != workspaces_.end()) return entry->second;
-  return absl::NotFoundError(
-      "workspace: none has this name; its stream may have ended, or the daemon restarted");
-}
-
-absl::StatusOr<v1::RunReply> Engine::Run(const v1::RunRequest& request, Caller caller) {
-  std::shared_ptr<Workspace> workspace;
-  if (!request.workspace().empty()) {
-    ASSIGN_OR_RETURN(workspace, FindWorkspace(request.workspace()));
+  const auto entry = workspaces_.find(name);
+  if (entry != workspaces_.end() && (asker == nullptr || entry->second->tenant().get() == asker)) {
+    return entry->second;
   }
-  ASSIGN_OR_RETURN(const auto job, Accept(request, std::move(workspace), std::move(caller)));
-  return job->Run();
+  return absl::NotFoundError(
+      "workspace: this tenant has none of this name; its stream may have ended, or the daemon "
+      "restarted");
 }
 
-absl::StatusOr<std::unique_ptr<Job>> Engine::Accept(const v1::RunRequest& request,
-                                                    std::shared_ptr<Workspace> workspace,
-                                                    Caller caller) {
-  ASSIGN_OR_RETURN(Quota::Ticket ticket, job_quota_.Take());
-  ASSIGN_OR_RETURN(Roster::Entry entry, workspace != nullptr
-                                            ? workspace->roster().Enter(request.job())
-                                            : loose_jobs_.Enter());
-  return Job::Accept(station_, std::move(ticket), std::move(entry), request, std::move(workspace),
-                     std::move(caller));
+absl::StatusOr<v1::RunReply> Engine::Run(const std::shared_ptr<Tenant>& tenant,
+                                         const v1::RunRequest& request, Caller caller) {
+  const absl::StatusOr<std::shared_ptr<Workspace>> found =
+      request.workspace().empty() ? std::shared_ptr<Workspace>()
+                                  : FindWorkspace(request.workspace(), tenant.get());
+  const std::shared_ptr<Workspace> workspace = found.value_or(nullptr);
+  Job job(node_, *metrics_, tenant, workspace, request);
+  if (!found.ok()) return job.Conclude(found.status());
+  RETURN_IF_ERROR(job.Accept(workspace ? workspace->roster() : loose_jobs_, std::move(caller)));
+  return job.Run();
+}
+
+absl::StatusOr<std::unique_ptr<Job>> Engine::Accept(Workspace& workspace,
+                                                    const v1::RunRequest& request, Caller caller) {
+  auto job = std::make_unique<Job>(node_, *metrics_, workspace.tenant(),
+                                   workspace.shared_from_this(), request);
+  RETURN_IF_ERROR(job->Accept(workspace.roster(), std::move(caller)));
+  return job;
 }
 
 absl::StatusOr<uint64_t> Engine::Attach(Workspace& workspace, int descriptor) {
-  ASSIGN_OR_RETURN(auto region, Field("descriptor").Blame(regions_.Attach(descriptor)));
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> handles, workspace.Add({std::move(region)}));
+  Limits& limits = workspace.tenant()->limits();
+  const auto attachment = std::make_shared<Attachment>();
+  const auto charge = [&](int64_t size) -> absl::Status {
+    ASSIGN_OR_RETURN(Quota::Ticket count, limits.regions.Take());
+    ASSIGN_OR_RETURN(Quota::Ticket bytes, limits.shared_bytes.Take(size));
+    attachment->count.emplace(std::move(count));
+    attachment->bytes.emplace(std::move(bytes));
+    return absl::OkStatus();
+  };
+  auto region = Field("descriptor").Blame(regions_.Attach(descriptor, charge));
+  if (!region.ok()) return node_.sentry.Diagnose(region.status());
+  attachment->region = *std::move(region);
+  ASSIGN_OR_RETURN(
+      const std::vector<uint64_t> handles,
+      workspace.Add({std::shared_ptr<memory::Region>(attachment, attachment->region.get())}));
   return handles.front();
 }
 
@@ -107,32 +152,47 @@ absl::StatusOr<v1::Array> Engine::Allocate(Workspace& workspace, v1::Type type, 
   if (length < 0 || length > plan::kMaxLength) {
     return Field("length").Invalid(length, " is not from 0 to ", plan::kMaxLength);
   }
-  ASSIGN_OR_RETURN(const Roster::Entry entry, workspace.roster().Enter());
-  ASSIGN_OR_RETURN(auto zeros, MakeZeros(station_, element, length * plan::Width(element),
-                                         Interrupt(std::move(caller), entry.stop())));
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> handles, workspace.Add({std::move(zeros)}));
+  Tenant& tenant = *workspace.tenant();
+  const size_t size = length * plan::Width(element);
   v1::Array array;
   array.set_type(type);
   array.set_length(length);
-  array.set_resident(handles.front());
+  RETURN_IF_ERROR(
+      Perform(workspace, std::move(caller), [&](const Interrupt& interrupt) -> absl::Status {
+        const Station::Visit station = node_.Choose(
+            tenant, {.bytes = memory::Allocator::Footprint(size), .home = workspace.home()});
+        ASSIGN_OR_RETURN(auto zeros, MakeZeros(*station, tenant, element, size, interrupt));
+        ASSIGN_OR_RETURN(const std::vector<uint64_t> handles, workspace.Add({std::move(zeros)}));
+        array.set_resident(handles.front());
+        return absl::OkStatus();
+      }));
   return array;
 }
 
 absl::Status Engine::Write(Workspace& workspace, uint64_t resident, uint64_t offset,
                            std::span<const std::byte> from, Caller caller) {
   ASSIGN_OR_RETURN(const auto array, FindRange(workspace, resident, offset, from.size()));
-  ASSIGN_OR_RETURN(const Roster::Entry entry, workspace.roster().Enter());
-  const Interrupt interrupt(std::move(caller), entry.stop());
-  ASSIGN_OR_RETURN(const Resident::Use use, array->BeginUse(Resident::User::kUpload, interrupt));
-  return Copy(station_, array->bytes().data() + offset, from.data(), from.size(), interrupt);
+  return Perform(workspace, std::move(caller), [&](const Interrupt& interrupt) -> absl::Status {
+    ASSIGN_OR_RETURN(const Resident::Use use, array->BeginUse(Resident::User::kUpload, interrupt));
+    return Copy(array->station(), *workspace.tenant(), array->bytes().data() + offset, from,
+                interrupt);
+  });
 }
 
 absl::Status Engine::Read(Workspace& workspace, uint64_t resident, uint64_t offset,
                           std::span<std::byte> to, Caller caller) {
   ASSIGN_OR_RETURN(const auto array, FindRange(workspace, resident, offset, to.size()));
+  return Perform(workspace, std::move(caller), [&](const Interrupt& interrupt) {
+    return Copy(array->station(), *workspace.tenant(), to.data(),
+                array->bytes().subspan(offset, to.size()), interrupt);
+  });
+}
+
+absl::Status Engine::Perform(Workspace& workspace, Caller caller,
+                             absl::FunctionRef<absl::Status(const Interrupt&)> work) {
+  RETURN_IF_ERROR(node_.sentry.Check());
   ASSIGN_OR_RETURN(const Roster::Entry entry, workspace.roster().Enter());
-  return Copy(station_, to.data(), array->bytes().data() + offset, to.size(),
-              Interrupt(std::move(caller), entry.stop()));
+  return node_.sentry.Diagnose(work(Interrupt(std::move(caller), entry.stop())));
 }
 
 absl::StatusOr<uint64_t> Engine::Measure(Workspace& workspace, uint64_t resident, uint64_t offset,
@@ -153,15 +213,28 @@ void Engine::CancelAll() {
   for (const auto& [name, workspace] : workspaces_) workspace->roster().Close();
 }
 
-Engine::Usage Engine::usage() const {
-  return {
-      .device = station_.device.name(),
-      .memory = station_.device.allocator().usage(),
-      .workspaces = workspace_quota_.used(),
-      .regions = regions_.count(),
-      .region_bytes = regions_.bytes(),
-      .jobs = job_quota_.used(),
-  };
+v1::DescribeReply Engine::Describe(const Tenant* viewer) const {
+  const Tenant* const only = viewer != nullptr && !viewer->administrator() ? viewer : nullptr;
+  v1::DescribeReply reply;
+  reply.set_instance(instance_);
+  reply.set_administrator(only == nullptr);
+  if (viewer != nullptr) reply.set_caller(viewer->name());
+
+  for (const Station& station : node_.stations) DescribeDevice(station, only, *reply.add_devices());
+  if (only != nullptr) {
+    *reply.add_tenants() = only->Describe();
+  } else {
+    for (const auto& tenant : tenants_.All()) *reply.add_tenants() = tenant->Describe();
+  }
+
+  const Limits& limits = only != nullptr ? only->limits() : node_.limits;
+  reply.set_workspaces(limits.workspaces.used());
+  reply.set_regions(limits.regions.used());
+  reply.set_region_bytes(limits.shared_bytes.used());
+  reply.set_jobs(limits.jobs.used());
+  return reply;
 }
+
+std::shared_ptr<prometheus::Collectable> Engine::metrics() const { return metrics_; }
 
 }  // namespace warpmill::engine

@@ -28,6 +28,7 @@ absl::StatusOr<plan::Catalog::Resident> Holdings::FindResident(uint64_t handle) 
 }
 
 absl::Status Holdings::ExcludeUploads(const Interrupt& interrupt) {
+  if (!uses_.empty()) return absl::OkStatus();
   // Once each and by address: otherwise a job could wait behind an upload that waits for the job.
   std::ranges::sort(arrays_);
   arrays_.erase(std::unique(arrays_.begin(), arrays_.end()), arrays_.end());

@@ -25,7 +25,8 @@ class Holdings : public plan::Catalog {
   absl::StatusOr<std::span<std::byte>> FindRegion(uint64_t handle) override;
   absl::StatusOr<Resident> FindResident(uint64_t handle) override;
 
-  // Waits for uploads into the arrays found, and keeps others out from then on.
+  // Waits for uploads into the arrays found, and keeps others out from then on. A second call
+  // does nothing.
   absl::Status ExcludeUploads(const Interrupt& interrupt);
 
  private:

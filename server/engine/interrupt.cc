@@ -22,8 +22,9 @@ absl::Status Interrupt::Check() const {
   if (stop_.stop_requested()) {
     return absl::CancelledError("the job was cancelled, or its workspace closed");
   }
-  if (caller_.gone && caller_.gone()) return absl::CancelledError("the call was cancelled");
-  return absl::OkStatus();
+  if (!caller_.gone) return absl::OkStatus();
+  Lock lock(asking_);
+  return caller_.gone() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
 }
 
 absl::Status Interrupt::Await(Mutex& mutex, std::condition_variable_any& changed,

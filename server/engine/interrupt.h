@@ -22,6 +22,7 @@ struct Caller {
   std::function<bool()> gone;
 };
 
+// Thread-safe.
 class Interrupt {
  public:
   Interrupt(Caller caller, std::stop_token stop)
@@ -35,8 +36,9 @@ class Interrupt {
                      absl::FunctionRef<bool()> ready) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex);
 
  private:
-  Caller caller_;
-  std::stop_token stop_;
+  const Caller caller_;
+  const std::stop_token stop_;
+  mutable Mutex asking_;  // Whether the caller has gone is asked by one thread at a time.
 };
 
 }  // namespace warpmill::engine

@@ -1,11 +1,16 @@
 #include "server/engine/job.h"
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 #include <utility>
 
+#include "absl/log/log.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "server/engine/metrics.h"
+#include "server/engine/trace.h"
 #include "server/plan/planner.h"
 #include "server/plan/wire.h"
 
@@ -22,29 +27,61 @@ absl::Status TooLargeForInline(int output, int64_t length, plan::Type type) {
       Placement::kMaxInlineBytes, " bytes of a reply; in a workspace they would stay resident"));
 }
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<Job>> Job::Accept(Station& station, Quota::Ticket ticket,
-                                                 Roster::Entry entry, const v1::RunRequest& request,
-                                                 std::shared_ptr<Workspace> workspace,
-                                                 Caller caller) {
-  std::unique_ptr<Job> job(new Job(station, std::move(ticket), request, std::move(workspace),
-                                   std::move(entry), std::move(caller)));
-  RETURN_IF_ERROR(job->Plan());
-  return job;
+// The kind of a plan's one step besides inputs and maps, or of its last if it has no other.
+std::string_view OperationOf(const v1::Plan& plan) {
+  const auto is_plain = [](const v1::Step& step) { return step.has_input() || step.has_map(); };
+  const auto& steps = plan.steps();
+  if (steps.empty() || steps.size() - std::ranges::count_if(steps, is_plain) > 1) return "plan";
+  const auto main = std::ranges::find_if_not(steps.begin(), steps.end() - 1, is_plain);
+  const auto* kind = v1::Step::descriptor()->FindFieldByNumber(main->kind_case());
+  return kind != nullptr ? kind->name() : "plan";
 }
 
-Job::Job(Station& station, Quota::Ticket ticket, const v1::RunRequest& request,
-         std::shared_ptr<Workspace> workspace, Roster::Entry entry, Caller caller)
-    : station_(station),
-      request_(request),
+}  // namespace
+
+Job::Job(Node& node, Metrics& metrics, std::shared_ptr<Tenant> tenant,
+         std::shared_ptr<Workspace> workspace, const v1::RunRequest& request)
+    : node_(node),
+      metrics_(metrics),
+      tenant_(std::move(tenant)),
       workspace_(std::move(workspace)),
-      entry_(std::move(entry)),
-      ticket_(std::move(ticket)),
-      interrupt_(std::move(caller), entry_.stop()),
+      request_(request),
+      operation_(OperationOf(request.plan())),
       holdings_(workspace_.get()) {}
 
-absl::Status Job::Plan() {
+absl::Status Job::Accept(Roster& roster, Caller caller) {
+  const absl::Status status = Plan(roster, std::move(caller));
+  return status.ok() ? status : Conclude(status);
+}
+
+absl::StatusOr<v1::RunReply> Job::Run() {
+  const Trace trace(absl::StrCat(operation_, " for ", tenant_->title()).c_str());
+  absl::StatusOr<v1::RunReply> reply = Execute();
+  RETURN_IF_ERROR(Conclude(reply.status()));
+  return reply;
+}
+
+absl::Status Job::Conclude(absl::Status outcome) {
+  constexpr size_t kMaxLoggedBytes = 512;
+  outcome = node_.sentry.Diagnose(std::move(outcome));
+  tenant_->CountJob();
+  metrics_.Count(operation_, costs_, outcome.code());
+  LOG_IF(WARNING, !outcome.ok() && !absl::IsCancelled(outcome))
+      << "Job failed: " << operation_ << " for " << tenant_->title() << ": " << outcome.code()
+      << ": " << absl::CHexEscape(outcome.message().substr(0, kMaxLoggedBytes));
+  return outcome;
+}
+
+absl::Status Job::Plan(Roster& roster, Caller caller) {
+  RETURN_IF_ERROR(node_.sentry.Check());
+  ASSIGN_OR_RETURN(Quota::Ticket ticket, tenant_->limits().jobs.Take());
+  ticket_.emplace(std::move(ticket));
+  // Outside a workspace nothing can cancel a job by its number.
+  ASSIGN_OR_RETURN(Roster::Entry entry, roster.Enter(workspace_ != nullptr ? request_.job() : 0));
+  interrupt_.emplace(std::move(caller), entry.stop());
+  entry_.emplace(std::move(entry));
+
+  const Trace trace("plan");
   ASSIGN_OR_RETURN(program_, plan::MakeProgram(request_, holdings_));
   if (workspace_ != nullptr) return absl::OkStatus();
   for (int i = 0; const plan::Result& result : program_->results()) {
@@ -57,22 +94,47 @@ absl::Status Job::Plan() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::RunReply> Job::Run() {
-  RETURN_IF_ERROR(interrupt_.Check());
-  ASSIGN_OR_RETURN(costs_.compiles, station_.device.Prepare(program_->operations()));
-  costs_.Charge(costs_.compile);
-  RETURN_IF_ERROR(holdings_.ExcludeUploads(interrupt_));
-  costs_.Charge(costs_.queue);
+absl::StatusOr<v1::RunReply> Job::Execute() {
+  RETURN_IF_ERROR(interrupt_->Check());
+  const bool leaves_arrays =
+      std::ranges::count(program_->results(), Place::kResident, &plan::Result::place) > 0;
+  Node::Wish wish = {.inputs = program_->inputs(),
+                     .home = leaves_arrays ? workspace_->home() : nullptr};
+  // Each attempt that gives up has learnt of a greater need, so this ends.
+  while (true) {
+    const Station::Visit station = node_.Choose(*tenant_, wish);
+    ASSIGN_OR_RETURN(const backend::Device::Prepared kernels, Compile(station->device()));
+    RETURN_IF_ERROR(holdings_.ExcludeUploads(*interrupt_));
+    costs_.Charge(costs_.queue);
 
-  // Each attempt that gives up has learnt of a need beyond its share, so this ends.
-  Attempt::Outcome outcome = Attempt::NeedsMemory{0};
-  while (const auto* need = std::get_if<Attempt::NeedsMemory>(&outcome)) {
-    ASSIGN_OR_RETURN(outcome, Attempt(station_, *program_, interrupt_, costs_).Run(need->bytes));
+    ASSIGN_OR_RETURN(
+        Attempt::Outcome outcome,
+        Attempt(node_, *station, *tenant_, *program_, *interrupt_, costs_).Run(wish.bytes));
+    if (auto* deliveries = std::get_if<std::vector<Attempt::Delivery>>(&outcome)) {
+      return Reply(*station, std::move(*deliveries));
+    }
+    wish.bytes = std::get<Attempt::NeedsMemory>(outcome).bytes;
   }
-  return Reply(std::get<std::vector<Attempt::Delivery>>(std::move(outcome)));
 }
 
-absl::StatusOr<v1::RunReply> Job::Reply(std::vector<Attempt::Delivery> deliveries) {
+absl::StatusOr<backend::Device::Prepared> Job::Compile(backend::Device& device) {
+  const auto in_turn = [&](absl::FunctionRef<absl::Status()> compile) -> absl::Status {
+    RETURN_IF_ERROR(interrupt_->Check());
+    const Lane::Claim claim = {
+        .party = tenant_.get(), .weight = tenant_->weight(), .most = tenant_->max_compiles()};
+    ASSIGN_OR_RETURN(const Lane::Turn turn, node_.compilers.Take(claim, *interrupt_));
+    const Trace trace("compile");
+    return compile();
+  };
+  ASSIGN_OR_RETURN(backend::Device::Prepared prepared,
+                   device.Prepare(program_->operations(), in_turn));
+  costs_.compiles += prepared.compiles;
+  costs_.Charge(costs_.compile);
+  return prepared;
+}
+
+absl::StatusOr<v1::RunReply> Job::Reply(const Station& station,
+                                        std::vector<Attempt::Delivery> deliveries) {
   v1::RunReply reply;
   std::vector<Workspace::Object> kept;
   for (int i = 0; i < std::ssize(deliveries); ++i) {
@@ -103,7 +165,7 @@ absl::StatusOr<v1::RunReply> Job::Reply(std::vector<Attempt::Delivery> deliverie
       reply.mutable_outputs(i)->set_resident(*handle++);
     }
   }
-  FillReport(*reply.mutable_report());
+  FillReport(station, *reply.mutable_report());
   return reply;
 }
 
@@ -115,8 +177,8 @@ v1::Extent Job::ExtentOf(int output, std::span<std::byte> bytes) const {
   return extent;
 }
 
-void Job::FillReport(v1::Report& report) const {
-  report.set_device(station_.device.name());
+void Job::FillReport(const Station& station, v1::Report& report) const {
+  report.set_device(station.device().name());
   report.set_queue_nanos(Nanos(costs_.queue));
   report.set_compile_nanos(Nanos(costs_.compile));
   report.set_copy_nanos(Nanos(costs_.copy));

@@ -6,8 +6,10 @@
 
 namespace warpmill::engine {
 
-Resident::Resident(plan::Type type, size_t size, memory::Block block, MemoryBudget::Share& payer)
-    : type_(type),
+Resident::Resident(Station& station, plan::Type type, size_t size, memory::Block block,
+                   MemoryBudget::Share& payer)
+    : station_(station),
+      type_(type),
       share_(payer.Keep(memory::Allocator::Footprint(size))),
       block_(std::move(block)) {
   if (size < block_.bytes().size()) block_.Shrink(size);

@@ -15,6 +15,8 @@
 
 namespace warpmill::engine {
 
+class Station;
+
 // An array that stays on the device between jobs. Thread-safe.
 class Resident {
  public:
@@ -27,10 +29,12 @@ class Resident {
   };
   using Use = std::unique_ptr<Resident, EndUse>;
 
-  // Keeps the first `size` bytes of `block`, which no work is using, and takes their footprint out
-  // of the share that paid for it.
-  Resident(plan::Type type, size_t size, memory::Block block, MemoryBudget::Share& payer);
+  // Keeps the first `size` bytes of `block`, which is the station's and which no work is using, and
+  // takes their footprint out of the share that paid for it.
+  Resident(Station& station, plan::Type type, size_t size, memory::Block block,
+           MemoryBudget::Share& payer);
 
+  Station& station() const { return station_; }
   plan::Type type() const { return type_; }
   // In device memory.
   std::span<std::byte> bytes() const { return block_.bytes(); }
@@ -39,6 +43,7 @@ class Resident {
   absl::StatusOr<Use> BeginUse(User user, const Interrupt& interrupt);
 
  private:
+  Station& station_;
   const plan::Type type_;
   MemoryBudget::Share share_;
   memory::Block block_;

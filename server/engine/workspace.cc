@@ -15,6 +15,8 @@ absl::StatusOr<std::vector<uint64_t>> Workspace::Add(std::vector<Object> objects
   std::vector<uint64_t> handles(objects.size());
   for (size_t i = 0; i < objects.size(); ++i) {
     while (handles[i] == 0 || objects_.contains(handles[i])) handles[i] = secrets_.Next();
+    const auto* resident = std::get_if<std::shared_ptr<Resident>>(&objects[i]);
+    if (resident != nullptr && residents_++ == 0) home_ = &(*resident)->station();
     objects_.emplace(handles[i], std::move(objects[i]));
   }
   return handles;
@@ -26,8 +28,16 @@ std::shared_ptr<memory::Region> Workspace::Release(uint64_t handle) {
   strays_.erase(handle);
   released = objects_.extract(handle);
   if (released.empty()) return nullptr;
-  auto* region = std::get_if<std::shared_ptr<memory::Region>>(&released.mapped());
-  return region != nullptr ? std::move(*region) : nullptr;
+  if (auto* region = std::get_if<std::shared_ptr<memory::Region>>(&released.mapped())) {
+    return std::move(*region);
+  }
+  if (--residents_ == 0) home_ = nullptr;
+  return nullptr;
+}
+
+const Station* Workspace::home() {
+  Lock lock(mutex_);
+  return home_;
 }
 
 void Workspace::MarkStray(uint64_t handle) {

@@ -20,18 +20,30 @@
 
 namespace warpmill::engine {
 
+class Tenant;
+
 // One client's regions and resident arrays, behind handles, and its work in flight. Whoever finds
 // an object shares in it, so giving up a handle never has to wait. Thread-safe.
 class Workspace : public std::enable_shared_from_this<Workspace> {
  public:
   using Object = std::variant<std::shared_ptr<memory::Region>, std::shared_ptr<Resident>>;
 
-  Workspace(std::string name, size_t max_handles, Quota::Ticket ticket)
-      : ticket_(std::move(ticket)), name_(std::move(name)), max_handles_(max_handles) {}
+  // `ticket` is the tenant's.
+  Workspace(std::shared_ptr<Tenant> tenant, std::string name, size_t max_handles,
+            Quota::Ticket ticket)
+      : tenant_(std::move(tenant)),
+        ticket_(std::move(ticket)),
+        name_(std::move(name)),
+        max_handles_(max_handles) {}
 
-  // A secret: whoever knows it may use the workspace.
+  const std::shared_ptr<Tenant>& tenant() const { return tenant_; }
+  // A secret: whoever knows it, and is of the same tenant, may use the workspace.
   const std::string& name() const { return name_; }
   Roster& roster() { return roster_; }
+
+  // While it has resident arrays, the device of the first. Later ones will likely be used with
+  // them.
+  const Station* home();
 
   // Gives handles to all of the objects, or to none.
   absl::StatusOr<std::vector<uint64_t>> Add(std::vector<Object> objects);
@@ -57,6 +69,7 @@ class Workspace : public std::enable_shared_from_this<Workspace> {
   template <class T>
   absl::StatusOr<std::shared_ptr<T>> Find(uint64_t handle, const char* kind);
 
+  const std::shared_ptr<Tenant> tenant_;
   const Quota::Ticket ticket_;
   const std::string name_;
   const size_t max_handles_;
@@ -66,6 +79,8 @@ class Workspace : public std::enable_shared_from_this<Workspace> {
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
   Secrets secrets_ ABSL_GUARDED_BY(mutex_);
   Table objects_ ABSL_GUARDED_BY(mutex_);
+  size_t residents_ ABSL_GUARDED_BY(mutex_) = 0;
+  const Station* home_ ABSL_GUARDED_BY(mutex_) = nullptr;
   absl::flat_hash_set<uint64_t> strays_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -80,6 +80,7 @@ absl::StatusOr<std::unique_ptr<Allocator>> Allocator::Create(std::unique_ptr<Pag
 Allocator::Allocator(std::unique_ptr<Pages> pages, std::byte* base, size_t page_size,
                      size_t capacity, std::chrono::milliseconds patience)
     : base_(base),
+      end_(base + ReservedSize(capacity, page_size)),
       capacity_(capacity / kAlignment * kAlignment),
       patience_(patience),
       space_(ZoneSize(capacity, page_size), page_size),

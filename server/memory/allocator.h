@@ -4,6 +4,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -90,6 +91,10 @@ class Allocator {
   void Trim();
 
   Usage usage() const;
+  // Whether an address lies in the range that blocks come from.
+  bool Owns(const std::byte* address) const {
+    return std::less_equal<>()(base_, address) && std::less<>()(address, end_);
+  }
 
  private:
   friend class Block;
@@ -107,6 +112,7 @@ class Allocator {
   void Free(std::byte* address, size_t footprint, const Stream* stream);
 
   std::byte* const base_;
+  std::byte* const end_;
   const size_t capacity_;
   const std::chrono::milliseconds patience_;
 

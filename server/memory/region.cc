@@ -61,39 +61,40 @@ Region::~Region() {
   munmap(bytes_.data(), bytes_.size());
 }
 
-Regions::Regions(Pinner pinner, int64_t max_count, int64_t max_bytes)
-    : pinner_(std::move(pinner)),
-      count_(max_count, "shared regions", "release some, or use fewer and larger ones"),
-      bytes_(max_bytes, "bytes in shared regions", "release some, or raise --shared_limit") {}
-
-absl::StatusOr<std::shared_ptr<Region>> Regions::Attach(int descriptor) {
+absl::StatusOr<std::shared_ptr<Region>> Regions::Attach(
+    int descriptor, absl::FunctionRef<absl::Status(int64_t)> admit) {
   ASSIGN_OR_RETURN(const struct stat file, Inspect(descriptor));
+  RETURN_IF_ERROR(admit(file.st_size));
 
+  const Inode inode(file.st_dev, file.st_ino);
+  std::shared_ptr<Region> region = Find(inode, nullptr);
+  if (region == nullptr) {
+    // This takes long, so it holds no lock. If two threads map one memfd, the first to finish wins.
+    ASSIGN_OR_RETURN(const std::shared_ptr<Region> mapped, Map(descriptor, file.st_size));
+    region = Find(inode, mapped);
+  }
+  if (std::ssize(region->bytes()) == file.st_size) return region;
+  return Refusal("grown from ", region->bytes().size(), " to ", file.st_size,
+                 " bytes since it was attached; release its handles first");
+}
+
+std::shared_ptr<Region> Regions::Find(Inode inode, const std::shared_ptr<Region>& offered) {
   Lock lock(mutex_);
   std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<Region>& known = known_[Inode(file.st_dev, file.st_ino)];
-  std::shared_ptr<Region> region = known.lock();
-  if (region == nullptr) {
-    ASSIGN_OR_RETURN(region, Map(descriptor, file.st_size));
-    known = region;
-  } else if (std::ssize(region->bytes()) != file.st_size) {
-    return Refusal("grown from ", region->bytes().size(), " to ", file.st_size,
-                   " bytes since it was attached; release its handles first");
-  }
-  return region;
+  std::weak_ptr<Region>& known = known_[inode];
+  if (std::shared_ptr<Region> region = known.lock()) return region;
+  known = offered;
+  return offered;
 }
 
 absl::StatusOr<std::shared_ptr<Region>> Regions::Map(int descriptor, int64_t size) {
-  ASSIGN_OR_RETURN(Quota::Ticket count, count_.Take());
-  ASSIGN_OR_RETURN(Quota::Ticket bytes, bytes_.Take(size));
   void* const start =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, descriptor, 0);
   if (start == MAP_FAILED) {
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot map ", size, " bytes"));
   }
   std::shared_ptr<Region> region(
-      new Region({static_cast<std::byte*>(start), static_cast<size_t>(size)}, std::move(count),
-                 std::move(bytes)));
+      new Region({static_cast<std::byte*>(start), static_cast<size_t>(size)}));
   ASSIGN_OR_RETURN(region->pin_, pinner_(region->bytes()));
   return region;
 }

@@ -11,9 +11,9 @@
 #include <span>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
-#include "base/quota.h"
 
 namespace warpmill::memory {
 
@@ -28,38 +28,34 @@ class Region {
 
  private:
   friend class Regions;
-  Region(std::span<std::byte> bytes, Quota::Ticket count, Quota::Ticket size)
-      : count_(std::move(count)), size_(std::move(size)), bytes_(bytes) {}
+  explicit Region(std::span<std::byte> bytes) : bytes_(bytes) {}
 
-  Quota::Ticket count_;
-  Quota::Ticket size_;
   std::span<std::byte> bytes_;
   std::shared_ptr<void> pin_;
 };
 
 // Maps each memfd once, so that ranges of regions overlap exactly if their addresses do.
-// Thread-safe. It outlives its regions.
+// Thread-safe.
 class Regions {
  public:
   // Pins memory for as long as the object that it returns lives.
   using Pinner = std::function<absl::StatusOr<std::shared_ptr<void>>(std::span<std::byte>)>;
 
-  Regions(Pinner pinner, int64_t max_count, int64_t max_bytes);
+  explicit Regions(Pinner pinner) : pinner_(std::move(pinner)) {}
 
-  // The region behind `descriptor`, which the caller may then close.
-  absl::StatusOr<std::shared_ptr<Region>> Attach(int descriptor);
-
-  int64_t count() const { return count_.used(); }
-  int64_t bytes() const { return bytes_.used(); }
+  // The region behind `descriptor`, which the caller may then close. `admit` is told its size
+  // before anything is mapped, and may refuse it.
+  absl::StatusOr<std::shared_ptr<Region>> Attach(int descriptor,
+                                                 absl::FunctionRef<absl::Status(int64_t)> admit);
 
  private:
   using Inode = std::pair<dev_t, ino_t>;
 
   absl::StatusOr<std::shared_ptr<Region>> Map(int descriptor, int64_t size);
+  // The inode's region. If it has none, `offered` becomes that.
+  std::shared_ptr<Region> Find(Inode inode, const std::shared_ptr<Region>& offered);
 
   const Pinner pinner_;
-  Quota count_;
-  Quota bytes_;
   Mutex mutex_;
   std::map<Inode, std::weak_ptr<Region>> known_ ABSL_GUARDED_BY(mutex_);
 };

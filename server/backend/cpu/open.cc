@@ -58,7 +58,7 @@ class CpuDevice final : public Device {
   const std::string& name() const override { return name_; }
   memory::Allocator& allocator() override { return *allocator_; }
 
-  absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override {
+  absl::StatusOr<std::unique_ptr<Queue>> NewQueue(Priority /*priority*/) override {
     return std::make_unique<CpuQueue>();
   }
 
@@ -68,8 +68,9 @@ class CpuDevice final : public Device {
   }
 
   // Formulas are interpreted.
-  absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> /*operations*/) override {
-    return 0;
+  absl::StatusOr<Prepared> Prepare(std::span<const plan::Operation* const> /*operations*/,
+                                   Throttle /*throttle*/) override {
+    return Prepared{};
   }
 
   size_t ScratchBytes(const plan::Operation& operation, int64_t length,

@@ -24,7 +24,7 @@ class HostPin final : public Device::Pin {
   void* address_;
 };
 
-class CudaDevice final : public Device {
+class CudaDevice final : public ContextDevice {
  public:
   CudaDevice(std::unique_ptr<Context> context, std::string name,
              std::unique_ptr<memory::Allocator> allocator, std::unique_ptr<RoutineCache> routines)
@@ -38,17 +38,18 @@ class CudaDevice final : public Device {
       for (const plan::Operation& operation : CommonOperations()) {
         if (stop.stop_requested()) return;
         const plan::Operation* one[] = {&operation};
-        const absl::Status status = Prepare(one).status();
+        const absl::Status status = Prepare(one, [](auto compile) { return compile(); }).status();
         LOG_IF(WARNING, !status.ok()) << "Could not compile a common kernel: " << status;
       }
     });
   }
 
+  const Context& context() const override { return *context_; }
   const std::string& name() const override { return name_; }
   memory::Allocator& allocator() override { return *allocator_; }
 
-  absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override {
-    return MakeQueue(*context_, *routines_);
+  absl::StatusOr<std::unique_ptr<Queue>> NewQueue(Priority priority) override {
+    return MakeQueue(*context_, *routines_, priority);
   }
 
   absl::StatusOr<std::unique_ptr<Pin>> PinHost(std::span<std::byte> memory) override {
@@ -60,8 +61,18 @@ class CudaDevice final : public Device {
     return std::make_unique<HostPin>(context, memory.data());
   }
 
-  absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> operations) override {
-    return routines_->Prepare(operations);
+  absl::StatusOr<Prepared> Prepare(std::span<const plan::Operation* const> operations,
+                                   Throttle throttle) override {
+    return routines_->Prepare(operations, throttle);
+  }
+
+  KernelCounts kernel_counts() const override { return routines_->counts(); }
+
+  // After a fault every call fails. This one asks about a stream that nothing uses.
+  absl::Status Health() override {
+    const CUresult result = context()->cuStreamQuery(nullptr);
+    return context().Check(result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result,
+                           "running a kernel");
   }
 
   size_t ScratchBytes(const plan::Operation& operation, int64_t length,
@@ -118,7 +129,7 @@ absl::StatusOr<size_t> CapacityOf(const Context& context, const Options& options
   size_t total = 0;
   RETURN_IF_ERROR(context.Check(context->cuMemGetInfo(&free, &total), "measuring memory"));
   // Kernels, their stacks and partly used pages need some too.
-  const size_t usable = free - std::min(free / 8, size_t{2} << 30);
+  const size_t usable = (free - std::min(free / 8, size_t{2} << 30)) / options.sharers;
   return std::min(options.capacity.value_or(usable), usable);
 }
 

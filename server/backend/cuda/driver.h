@@ -15,9 +15,10 @@ namespace warpmill::backend::cuda {
 #define WARPMILL_DRIVER_FUNCTIONS(X)                                                            \
   X(cuInit) X(cuGetErrorString) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount)      \
   X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxSetCurrent) \
-  X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize)                                   \
+  X(cuCtxGetStreamPriorityRange) X(cuStreamCreateWithPriority) X(cuStreamDestroy)               \
+  X(cuStreamSynchronize) X(cuStreamQuery)                                                       \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute)            \
-  X(cuLaunchKernel) X(cuMemcpyAsync) X(cuMemsetD8Async)                                         \
+  X(cuLaunchKernel) X(cuMemcpyAsync) X(cuMemcpyPeerAsync) X(cuMemsetD8Async)                    \
   X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)                 \
   X(cuMemHostRegister) X(cuMemHostUnregister)                                                   \
   X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemCreate) X(cuMemRelease)                     \
@@ -54,6 +55,7 @@ class Context {
     return result == CUDA_SUCCESS ? absl::OkStatus() : driver_.Check(result, doing);
   }
 
+  CUcontext handle() const { return context_; }
   CUdevice device() const { return device_; }
   int Attribute(CUdevice_attribute attribute) const;
 

@@ -8,7 +8,9 @@
 namespace warpmill::backend::cuda {
 
 Kernel::~Kernel() {
-  if (module_ != nullptr) context_->cuModuleUnload(module_);
+  if (module_ == nullptr) return;
+  context_->cuModuleUnload(module_);
+  --census_.loaded;
 }
 
 absl::StatusOr<bool> Kernel::Load() {
@@ -22,6 +24,8 @@ absl::StatusOr<bool> Kernel::Load() {
     RETURN_IF_ERROR(context_.Check(context_->cuModuleLoadData(&module, binary.cubin.data()),
                                    "loading a kernel"));
     module_ = module;
+    ++census_.loaded;
+    ++(compiled ? census_.compiled : census_.read);
   }
   CUfunction function = nullptr;
   RETURN_IF_ERROR(context_.Check(

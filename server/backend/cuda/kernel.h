@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -15,8 +16,15 @@ namespace warpmill::backend::cuda {
 // pending when it goes.
 class Kernel {
  public:
-  Kernel(const Context& context, const Compiler& compiler, KernelSpec spec)
-      : context_(context), compiler_(compiler), spec_(std::move(spec)) {}
+  // As Device::KernelCounts.
+  struct Census {
+    std::atomic<int64_t> loaded = 0;
+    std::atomic<int64_t> read = 0;
+    std::atomic<int64_t> compiled = 0;
+  };
+
+  Kernel(const Context& context, const Compiler& compiler, Census& census, KernelSpec spec)
+      : context_(context), compiler_(compiler), census_(census), spec_(std::move(spec)) {}
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel();
@@ -32,6 +40,7 @@ class Kernel {
  private:
   const Context& context_;
   const Compiler& compiler_;
+  Census& census_;
   const KernelSpec spec_;
 
   Mutex mutex_;

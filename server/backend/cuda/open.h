@@ -16,6 +16,8 @@ struct Options {
   int ordinal = 0;
   // Bounds the memory of jobs and resident arrays; by default, nearly all that is free.
   std::optional<size_t> capacity;
+  // How many logical devices split the card. It divides the most that `capacity` can be.
+  int sharers = 1;
   // Where compiled kernels are kept between runs. If empty, they are not.
   std::filesystem::path cache_directory;
   // Whether to compile the common kernels in the background.

@@ -22,8 +22,13 @@ class StreamQueue final : public Queue, private Launcher {
     context_->cuStreamDestroy(stream_);
   }
 
-  absl::Status Start() {
-    RETURN_IF_ERROR(context_.Check(context_->cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING),
+  absl::Status Start(Device::Priority priority) {
+    int normal = 0;
+    int urgent = 0;
+    context_->cuCtxGetStreamPriorityRange(&normal, &urgent);
+    RETURN_IF_ERROR(context_.Check(context_->cuStreamCreateWithPriority(
+                                       &stream_, CU_STREAM_NON_BLOCKING,
+                                       priority == Device::Priority::kUrgent ? urgent : normal),
                                    "creating a stream"));
     void* host = nullptr;
     RETURN_IF_ERROR(context_.Check(
@@ -41,6 +46,15 @@ class StreamQueue final : public Queue, private Launcher {
     if (size == 0) return absl::OkStatus();
     return context_.Check(
         context_->cuMemcpyAsync(DevicePointer(to), DevicePointer(from), size, stream_), "copying");
+  }
+
+  // A plain copy would need the other card's pages opened to this one.
+  absl::Status CopyFrom(Device& source, void* to, const void* from, size_t size) override {
+    const Context& other = static_cast<ContextDevice&>(source).context();
+    return context_.Check(
+        context_->cuMemcpyPeerAsync(DevicePointer(to), context_.handle(), DevicePointer(from),
+                                    other.handle(), size, stream_),
+        "copying between devices");
   }
 
   absl::Status Zero(void* device_memory, size_t size) override {
@@ -85,9 +99,10 @@ class StreamQueue final : public Queue, private Launcher {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Queue>> MakeQueue(const Context& context, RoutineCache& routines) {
+absl::StatusOr<std::unique_ptr<Queue>> MakeQueue(const Context& context, RoutineCache& routines,
+                                                 Device::Priority priority) {
   auto queue = std::make_unique<StreamQueue>(context, routines);
-  RETURN_IF_ERROR(queue->Start());
+  RETURN_IF_ERROR(queue->Start(priority));
   return queue;
 }
 

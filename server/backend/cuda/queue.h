@@ -9,7 +9,14 @@
 
 namespace warpmill::backend::cuda {
 
+// What every device of this backend is.
+class ContextDevice : public Device {
+ public:
+  virtual const Context& context() const = 0;
+};
+
 // A CUDA stream. Both arguments outlive it.
-absl::StatusOr<std::unique_ptr<Queue>> MakeQueue(const Context& context, RoutineCache& routines);
+absl::StatusOr<std::unique_ptr<Queue>> MakeQueue(const Context& context, RoutineCache& routines,
+                                                 Device::Priority priority);
 
 }  // namespace warpmill::backend::cuda

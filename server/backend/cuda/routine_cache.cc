@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <thread>
 #include <utility>
 
@@ -15,7 +16,7 @@ RoutineCache::RoutineCache(const Context& context, std::unique_ptr<Compiler> com
       compiler_(std::move(compiler)),
       target_(std::move(target)),
       cores_(std::max(1, static_cast<int>(std::thread::hardware_concurrency()))),
-      free_cores_(cores_) {}
+      spare_threads_(ptrdiff_t{4} * cores_) {}
 
 std::shared_ptr<const RoutineCache::Entry> RoutineCache::Find(const plan::Operation& operation) {
   // Unloading can wait for the device, so it happens after the lock is let go.
@@ -36,7 +37,8 @@ std::shared_ptr<const RoutineCache::Entry> RoutineCache::MakeEntry(
   for (const KernelSpec& spec : entry->routine->kernels()) {
     std::weak_ptr<Kernel>& known = by_source_[spec.source];
     std::shared_ptr<Kernel> kernel = known.lock();
-    if (kernel == nullptr) known = kernel = std::make_shared<Kernel>(context_, *compiler_, spec);
+    if (kernel == nullptr)
+      known = kernel = std::make_shared<Kernel>(context_, *compiler_, census_, spec);
     entry->kernels.push_back(std::move(kernel));
   }
   return entry;
@@ -49,41 +51,48 @@ std::shared_ptr<const RoutineCache::Entry> RoutineCache::EvictOldest() {
   return std::move(slots_.extract(oldest).mapped().entry);
 }
 
-absl::StatusOr<int> RoutineCache::Prepare(std::span<const plan::Operation* const> operations) {
+absl::StatusOr<Device::Prepared> RoutineCache::Prepare(
+    std::span<const plan::Operation* const> operations, Device::Throttle throttle) {
+  const auto entries = std::make_shared<std::vector<std::shared_ptr<const Entry>>>();
   std::vector<std::shared_ptr<Kernel>> missing;
   for (const plan::Operation* operation : operations) {
     if (plan::Is<plan::Copy>(operation->primitive)) continue;
-    const std::shared_ptr<const Entry> entry = Find(*operation);
-    for (size_t i = 0; i < entry->kernels.size(); ++i) {
-      const std::shared_ptr<Kernel>& kernel = entry->kernels[i];
-      if (kernel->loaded() || entry->routine->kernels()[i].rare) continue;
+    const Entry& entry = *entries->emplace_back(Find(*operation));
+    for (size_t i = 0; i < entry.kernels.size(); ++i) {
+      const std::shared_ptr<Kernel>& kernel = entry.kernels[i];
+      if (kernel->loaded() || entry.routine->kernels()[i].rare) continue;
       if (std::ranges::count(missing, kernel) == 0) missing.push_back(kernel);
     }
   }
-  return missing.empty() ? 0 : LoadSideBySide(missing);
+  ASSIGN_OR_RETURN(const int compiles, missing.empty() ? 0 : LoadSideBySide(missing, throttle));
+  return Device::Prepared{compiles, entries};
 }
 
-absl::StatusOr<int> RoutineCache::LoadSideBySide(std::span<const std::shared_ptr<Kernel>> kernels) {
-  std::vector<absl::StatusOr<bool>> outcomes(kernels.size());
+absl::StatusOr<int> RoutineCache::LoadSideBySide(std::span<const std::shared_ptr<Kernel>> kernels,
+                                                 Device::Throttle throttle) {
   std::atomic<size_t> next = 0;
-  const auto work = [&] {
+  std::atomic<int> compiles = 0;
+  const auto work = [&]() -> absl::Status {
     for (size_t i = next++; i < kernels.size(); i = next++) {
-      free_cores_.acquire();
-      outcomes[i] = kernels[i]->Load();
-      free_cores_.release();
+      RETURN_IF_ERROR(throttle([&]() -> absl::Status {
+        ASSIGN_OR_RETURN(const bool compiled, kernels[i]->Load());
+        compiles += compiled ? 1 : 0;
+        return absl::OkStatus();
+      }));
     }
+    return absl::OkStatus();
   };
-  {
-    std::vector<std::jthread> threads(std::min<size_t>(kernels.size(), cores_) - 1);
-    for (std::jthread& thread : threads) thread = std::jthread(work);
-    work();
+
+  std::vector<std::future<absl::Status>> others;
+  const size_t wanted = std::min<size_t>(kernels.size(), cores_) - 1;
+  while (others.size() < wanted && spare_threads_.try_acquire()) {
+    others.push_back(std::async(std::launch::async, work));
   }
-  int compiles = 0;
-  for (const absl::StatusOr<bool>& outcome : outcomes) {
-    RETURN_IF_ERROR(outcome.status());
-    compiles += *outcome ? 1 : 0;
-  }
-  return compiles;
+  absl::Status status = work();
+  for (std::future<absl::Status>& other : others) status.Update(other.get());
+  spare_threads_.release(std::ssize(others));
+  RETURN_IF_ERROR(status);
+  return compiles.load();
 }
 
 }  // namespace warpmill::backend::cuda

@@ -13,6 +13,7 @@
 #include "base/mutex.h"
 #include "server/backend/cuda/kernel.h"
 #include "server/backend/cuda/routines/routine.h"
+#include "server/backend/device.h"
 
 namespace warpmill::backend::cuda {
 
@@ -31,7 +32,10 @@ class RoutineCache {
   std::shared_ptr<const Entry> Find(const plan::Operation& operation) ABSL_LOCKS_EXCLUDED(mutex_);
 
   // As Device::Prepare().
-  absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> operations);
+  absl::StatusOr<Device::Prepared> Prepare(std::span<const plan::Operation* const> operations,
+                                           Device::Throttle throttle);
+
+  Device::KernelCounts counts() const { return {census_.loaded, census_.read, census_.compiled}; }
 
  private:
   static constexpr size_t kMaxEntries = 4096;
@@ -44,13 +48,15 @@ class RoutineCache {
   std::shared_ptr<const Entry> MakeEntry(const plan::Operation& operation)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   std::shared_ptr<const Entry> EvictOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<int> LoadSideBySide(std::span<const std::shared_ptr<Kernel>> kernels);
+  absl::StatusOr<int> LoadSideBySide(std::span<const std::shared_ptr<Kernel>> kernels,
+                                     Device::Throttle throttle);
 
   const Context& context_;
   const std::unique_ptr<Compiler> compiler_;
   const Target target_;
   const int cores_;
-  std::counting_semaphore<> free_cores_;
+  std::counting_semaphore<> spare_threads_;  // That load kernels beside the callers' own.
+  Kernel::Census census_;
 
   Mutex mutex_;
   uint64_t uses_ ABSL_GUARDED_BY(mutex_) = 0;
