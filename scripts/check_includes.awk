@@ -13,7 +13,7 @@ BEGIN {
   may["server/backend/"] = may["server/plan/"] " server/plan/ server/memory/"
   may["server/engine/"] = may["server/backend/"] " server/backend/"
   may["server/rpc/"] = may["server/engine/"] " server/engine/ gRPC"
-  may["server/main.cc"] = may["server/rpc/"] " server/rpc/"
+  may["server/"] = may["server/rpc/"] " server/rpc/"
   may["clients/"] = "base/ proto/ gRPC"
   may["tests/"] = "base/ kernels/ proto/ server/ clients/ tests/ gRPC"
   may["tests/bench/"] = may["tests/"] " CUB"

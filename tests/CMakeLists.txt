@@ -44,6 +44,8 @@ add_subdirectory(unit)
 add_subdirectory(client)
 add_subdirectory(conformance)
 add_subdirectory(e2e)
+add_subdirectory(fuzz)
+add_subdirectory(soak)
 add_subdirectory(install)
 
 # A test for each of pytest's files. `./dev test` installs the package and puts its Python on PATH.

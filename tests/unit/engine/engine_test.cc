@@ -1,118 +1,18 @@
-#include "server/engine/engine.h"
-
-#include <future>
-#include <numeric>
 #include <random>
 #include <thread>
-#include <vector>
 
-#include "tests/support/eventually.h"
-#include "tests/support/memfd.h"
-#include "tests/support/requests.h"
-#include "tests/support/status.h"
-#include "tests/unit/engine/rigged_device.h"
+#include "tests/unit/engine/fixture.h"
 
 namespace warpmill::engine {
 namespace {
 
-using absl::StatusCode;
 using testing::AllOf;
 using testing::Each;
 using testing::ElementsAre;
-using testing::HasSubstr;
-
-constexpr size_t kMiB = 1 << 20;
-constexpr int64_t kLength = kMiB / sizeof(int64_t);
-constexpr int64_t kSumOfKeys = kLength * (kLength - 1) / 2;
-
-Caller Impatient() { return {.deadline = Clock::now() + std::chrono::milliseconds(20)}; }
-
-// The device has 3.5 MiB, of which the resident keys 0, 1, 2... take one.
-class EngineTest : public testing::Test {
- protected:
-  // A job that is stuck in its first launch.
-  struct Held {
-    absl::StatusOr<v1::RunReply> Finish() {
-      release.set_value();
-      return reply.get();
-    }
-    std::future<absl::StatusOr<v1::RunReply>> reply;
-    std::promise<void> release;
-  };
-
-  explicit EngineTest(const Options& options = {}) : engine_(device_, options) {
-    std::vector<int64_t> keys(kLength);
-    std::iota(keys.begin(), keys.end(), 0);
-    CHECK_OK(engine_.Write(*workspace_, keys_, 0, std::as_bytes(std::span(keys))));
-  }
-
-  ~EngineTest() override {
-    workspace_.reset();
-    const Engine::Usage usage = engine_.usage();
-    EXPECT_EQ(usage.memory.used, 0);
-    EXPECT_THAT((std::vector{usage.jobs, usage.regions, usage.workspaces}), Each(0));
-  }
-
-  // `plan` may use the keys as "x".
-  v1::RunRequest OnKeys(std::string_view plan, uint64_t job = 0) {
-    return Parse(R"(workspace: "$0" job: $1 unfused: true
-                    plan { steps { results: "x" input { resident: $2 } } $3 })",
-                 workspace_->name(), job, keys_, plan);
-  }
-
-  // Two launches, and 1 MiB while it runs.
-  v1::RunRequest MaxOfSums(uint64_t job = 0) {
-    return OnKeys(R"(steps { results: "sums" scan { array: "x" operator: SUM } }
-                     steps { results: "max" reduce { array: "sums" operator: MAX } }
-                     outputs { array: "max" })",
-                  job);
-  }
-
-  // One launch, which leaves 1 MiB resident.
-  v1::RunRequest KeepSums() {
-    return OnKeys(R"(steps { results: "sums" scan { array: "x" operator: SUM } }
-                     outputs { array: "sums" place: RESIDENT })");
-  }
-
-  // A stage of one launch and 1 MiB, and then a stage of two launches and 2 MiB.
-  v1::RunRequest Growing() {
-    return OnKeys(
-        R"(steps { results: "kept" select { values: "x" where { constant { bool: true } } } }
-                     steps { results: "sums" scan { array: "kept" operator: SUM } }
-                     steps { results: "max" reduce { array: "sums" operator: MAX } }
-                     outputs { array: "max" })");
-  }
-
-  std::future<absl::StatusOr<v1::RunReply>> Start(v1::RunRequest request) {
-    return std::async(std::launch::async,
-                      [this, request = std::move(request)] { return engine_.Run(request); });
-  }
-
-  Held StartAndHold(v1::RunRequest request) {
-    const int before = device_.launches;
-    Held held = {.release = device_.HoldNextLaunch()};
-    held.reply = Start(std::move(request));
-    CHECK(Eventually([&] { return device_.launches > before; }));
-    return held;
-  }
-
-  uint64_t Allocate(int64_t length) {
-    return engine_.Allocate(*workspace_, v1::INT64, length).value().resident();
-  }
-
-  size_t used() const { return engine_.usage().memory.used; }
-
-  RiggedDevice device_{7 * kMiB / 2};
-  Engine engine_;
-  Engine::OwnedWorkspace workspace_ = engine_.OpenWorkspace().value();
-  const uint64_t keys_ = Allocate(kLength);
-};
-
-MATCHER(GivesSumOfKeys, "") { return arg.ok() && Ints(arg->outputs(0)) == std::vector{kSumOfKeys}; }
 
 TEST_F(EngineTest, ResidentJobIsOneLaunchAndOneWait) {
   device_.waits = 0;
-  ASSERT_OK_AND_ASSIGN(const v1::RunReply reply, engine_.Run(KeepSums()));
+  ASSERT_OK_AND_ASSIGN(const v1::RunReply reply, Run(KeepSums()));
   EXPECT_EQ(device_.waits, 1);
   EXPECT_EQ(device_.launches, 1);
   EXPECT_EQ(reply.report().device(), device_.name());
@@ -130,22 +30,22 @@ TEST_F(EngineTest, DeadBuffersMakeRoomForLaterOnes) {
         &plan, R"(steps { results: "s$0" scan { array: "s$1" operator: MAX } })", i, i - 1);
   }
   ASSERT_OK_AND_ASSIGN(const v1::RunReply reply,
-                       engine_.Run(OnKeys(plan + R"(outputs { array: "s9" place: RESIDENT })")));
+                       Run(OnKeys(plan + R"(outputs { array: "s9" place: RESIDENT })")));
   EXPECT_EQ(reply.report().peak_bytes(), 2 * kMiB);
 }
 
 TEST_F(EngineTest, ResidentResultShrinksToItsLength) {
-  ASSERT_OK_AND_ASSIGN(const v1::RunReply reply, engine_.Run(OnKeys(R"(
+  ASSERT_OK_AND_ASSIGN(const v1::RunReply reply, Run(OnKeys(R"(
       steps { results: "few" select { values: "x" where { call {
         function: LESS arguments { array: "x" } arguments { constant { int: 3 } } } } } }
       outputs { array: "few" place: RESIDENT })")));
   EXPECT_EQ(reply.outputs(0).length(), 3);
   EXPECT_EQ(used(), kMiB + memory::Allocator::kAlignment);
-  EXPECT_THAT(engine_.Run(Growing()), GivesSumOfKeys()) << "the budget must shrink too";
+  EXPECT_THAT(Run(Growing()), GivesSumOfKeys()) << "the budget must shrink too";
 }
 
 TEST_F(EngineTest, AllocateZeroesUsedMemory) {
-  ASSERT_OK_AND_ASSIGN(const v1::RunReply reply, engine_.Run(KeepSums()));
+  ASSERT_OK_AND_ASSIGN(const v1::RunReply reply, Run(KeepSums()));
   workspace_->Release(reply.outputs(0).resident());
   std::vector<int64_t> read(kLength, 1);
   ASSERT_OK(
@@ -156,7 +56,7 @@ TEST_F(EngineTest, AllocateZeroesUsedMemory) {
 TEST_F(EngineTest, JobsRunSideBySideWhileMemoryLasts) {
   Held first = StartAndHold(MaxOfSums());
   Held second = StartAndHold(MaxOfSums());
-  EXPECT_THAT(engine_.Run(MaxOfSums(), Impatient()), StatusIs(StatusCode::kDeadlineExceeded));
+  EXPECT_THAT(Run(MaxOfSums(), Impatient()), StatusIs(StatusCode::kDeadlineExceeded));
   EXPECT_EQ(device_.launches, 2);
 
   auto third = Start(MaxOfSums());
@@ -167,16 +67,16 @@ TEST_F(EngineTest, JobsRunSideBySideWhileMemoryLasts) {
 
 TEST_F(EngineTest, RefusesAtOnceWhatResidentArraysLeaveNoRoomFor) {
   const uint64_t ballast = Allocate(2 * kLength);
-  EXPECT_THAT(engine_.Run(KeepSums()),
+  EXPECT_THAT(Run(KeepSums()),
               StatusIs(StatusCode::kResourceExhausted,
                        AllOf(HasSubstr("plan: needs 1048576 bytes"), HasSubstr("has 3670016"),
                              HasSubstr("resident arrays hold 3145728"))));
   workspace_->Release(ballast);
-  EXPECT_OK(engine_.Run(KeepSums()));
+  EXPECT_OK(Run(KeepSums()));
 }
 
 TEST_F(EngineTest, StageGrowsIntoFreeMemory) {
-  const absl::StatusOr<v1::RunReply> reply = engine_.Run(Growing());
+  const absl::StatusOr<v1::RunReply> reply = Run(Growing());
   ASSERT_THAT(reply, GivesSumOfKeys());
   EXPECT_EQ(reply->report().stages(), 2);
   EXPECT_EQ(reply->report().peak_bytes(), 2 * kMiB);
@@ -184,7 +84,7 @@ TEST_F(EngineTest, StageGrowsIntoFreeMemory) {
 }
 
 TEST_F(EngineTest, JobThatCannotGrowLetsGoAndQueuesAgain) {
-  ASSERT_OK_AND_ASSIGN(const v1::RunReply alone, engine_.Run(Growing()));
+  ASSERT_OK_AND_ASSIGN(const v1::RunReply alone, Run(Growing()));
   Held other = StartAndHold(MaxOfSums());
   const int launches = device_.launches;
   auto growing = Start(Growing());
@@ -198,14 +98,13 @@ TEST_F(EngineTest, JobThatCannotGrowLetsGoAndQueuesAgain) {
 
 TEST_F(EngineTest, LaterStageThatCanNeverFitIsRefused) {
   Allocate(kLength);
-  EXPECT_THAT(engine_.Run(Growing()),
+  EXPECT_THAT(Run(Growing()),
               StatusIs(StatusCode::kResourceExhausted, HasSubstr("needs 2097152 bytes")));
 }
 
 TEST_F(EngineTest, CancelStopsAJobBetweenLaunches) {
   Held held = StartAndHold(MaxOfSums(7));
-  EXPECT_THAT(engine_.Run(MaxOfSums(7)),
-              StatusIs(StatusCode::kInvalidArgument, HasSubstr("job: 7")));
+  EXPECT_THAT(Run(MaxOfSums(7)), StatusIs(StatusCode::kInvalidArgument, HasSubstr("job: 7")));
   EXPECT_TRUE(workspace_->roster().Cancel(7));
   held.release.set_value();
   workspace_->roster().AwaitEnd(7);
@@ -218,7 +117,7 @@ TEST_F(EngineTest, CancelReachesAJobThatWaitsForMemory) {
   Allocate(kLength);
   Held held = StartAndHold(MaxOfSums());
   auto waiting = Start(MaxOfSums(7));
-  ASSERT_TRUE(Eventually([&] { return engine_.usage().jobs == 2; }));
+  ASSERT_TRUE(Eventually([&] { return engine_.jobs() == 2; }));
   workspace_->roster().Cancel(7);
   EXPECT_THAT(waiting.get(), StatusIs(StatusCode::kCancelled));
   EXPECT_THAT(held.Finish(), GivesSumOfKeys());
@@ -226,8 +125,8 @@ TEST_F(EngineTest, CancelReachesAJobThatWaitsForMemory) {
 
 TEST_F(EngineTest, CancelThatComesFirstKeepsItsJobFromStarting) {
   EXPECT_FALSE(workspace_->roster().Cancel(7));
-  EXPECT_THAT(engine_.Run(MaxOfSums(7)), StatusIs(StatusCode::kCancelled));
-  EXPECT_THAT(engine_.Run(MaxOfSums(8)), GivesSumOfKeys());
+  EXPECT_THAT(Run(MaxOfSums(7)), StatusIs(StatusCode::kCancelled));
+  EXPECT_THAT(Run(MaxOfSums(8)), GivesSumOfKeys());
 }
 
 TEST_F(EngineTest, ClosingAWorkspaceCancelsItsJobs) {
@@ -261,7 +160,7 @@ TEST_F(EngineTest, FailedPinFailsThatRequestOnly) {
   const Descriptor memfd = MakeMemfd(4096);
   device_.fail_pins = true;
   EXPECT_THAT(engine_.Attach(*workspace_, memfd.get()), StatusIs(StatusCode::kResourceExhausted));
-  EXPECT_EQ(engine_.usage().region_bytes, 0);
+  EXPECT_EQ(engine_.Describe().region_bytes(), 0);
   device_.fail_pins = false;
   EXPECT_OK(engine_.Attach(*workspace_, memfd.get()));
 }
@@ -272,10 +171,10 @@ TEST_F(EngineTest, FailedAllocationFailsThatRequestOnly) {
   const v1::RunRequest request = Parse(R"(plan {
       steps { results: "x" input { type: INT64 numbers { ints: [1, 2] } } } outputs { array: "x" } })");
   device_.fail_pages = true;
-  EXPECT_THAT(engine_.Run(request), StatusIs(StatusCode::kResourceExhausted));
+  EXPECT_THAT(Run(request), StatusIs(StatusCode::kResourceExhausted));
   EXPECT_THAT(engine_.Allocate(*workspace_, v1::INT8, 1), StatusIs(StatusCode::kResourceExhausted));
   device_.fail_pages = false;
-  ASSERT_OK_AND_ASSIGN(const v1::RunReply reply, engine_.Run(request));
+  ASSERT_OK_AND_ASSIGN(const v1::RunReply reply, Run(request));
   EXPECT_THAT(Ints(reply.outputs(0)), ElementsAre(1, 2));
   EXPECT_OK(engine_.Allocate(*workspace_, v1::INT8, 7 * kMiB / 2)) << "no share may be left";
 }
@@ -283,10 +182,10 @@ TEST_F(EngineTest, FailedAllocationFailsThatRequestOnly) {
 TEST_F(EngineTest, FailedLaunchWaitsForTheDeviceAndFailsThatRequestOnly) {
   device_.fail_launches = true;
   device_.waits = 0;
-  EXPECT_THAT(engine_.Run(MaxOfSums()), StatusIs(StatusCode::kInternal));
+  EXPECT_THAT(Run(MaxOfSums()), StatusIs(StatusCode::kInternal));
   EXPECT_EQ(device_.waits, 1);
   device_.fail_launches = false;
-  EXPECT_THAT(engine_.Run(MaxOfSums()), GivesSumOfKeys());
+  EXPECT_THAT(Run(MaxOfSums()), GivesSumOfKeys());
 }
 
 TEST_F(EngineTest, ContendingJobsAreRightOrLateWhateverTheirDeadlines) {
@@ -297,10 +196,10 @@ TEST_F(EngineTest, ContendingJobsAreRightOrLateWhateverTheirDeadlines) {
       for (int i = 0; i < 50; ++i) {
         const v1::RunRequest request = random() % 2 == 0 ? Growing() : MaxOfSums();
         const Caller caller = {Clock::now() + std::chrono::microseconds(random() % 5000)};
-        EXPECT_THAT(engine_.Run(request, caller),
+        EXPECT_THAT(Run(request, caller),
                     testing::AnyOf(GivesSumOfKeys(), StatusIs(StatusCode::kDeadlineExceeded)));
         if (i % 10 != 0) continue;
-        EXPECT_THAT(engine_.Run(request), GivesSumOfKeys());
+        EXPECT_THAT(Run(request), GivesSumOfKeys());
       }
     });
   }
@@ -309,18 +208,18 @@ TEST_F(EngineTest, ContendingJobsAreRightOrLateWhateverTheirDeadlines) {
 class SmallEngineTest : public EngineTest {
  protected:
   SmallEngineTest()
-      : EngineTest({.queues = 1,
-                    .max_jobs = 2,
+      : EngineTest({.max_jobs = 2,
                     .max_workspaces = 1,
                     .max_handles = 2,
+                    .short_steps = 1,
                     .trim_after = std::chrono::milliseconds(1)}) {}
 };
 
-TEST_F(SmallEngineTest, JobsWaitForAQueueUpToTheirLimit) {
+TEST_F(SmallEngineTest, JobsWaitForATurnUpToTheirLimit) {
   Held held = StartAndHold(MaxOfSums());
   auto waiting = Start(MaxOfSums());
-  ASSERT_TRUE(Eventually([&] { return engine_.usage().jobs == 2; }));
-  EXPECT_THAT(engine_.Run(MaxOfSums()),
+  ASSERT_TRUE(Eventually([&] { return engine_.jobs() == 2; }));
+  EXPECT_THAT(Run(MaxOfSums()),
               StatusIs(StatusCode::kResourceExhausted, HasSubstr("2 jobs in flight")));
   EXPECT_EQ(device_.launches, 1);
   EXPECT_THAT(held.Finish(), GivesSumOfKeys());
@@ -328,10 +227,9 @@ TEST_F(SmallEngineTest, JobsWaitForAQueueUpToTheirLimit) {
 }
 
 TEST_F(SmallEngineTest, BoundsWorkspacesAndHandles) {
-  EXPECT_THAT(engine_.OpenWorkspace().status(), StatusIs(StatusCode::kResourceExhausted));
+  EXPECT_THAT(engine_.OpenWorkspace(owner_).status(), StatusIs(StatusCode::kResourceExhausted));
   Allocate(0);
-  EXPECT_THAT(engine_.Run(KeepSums()),
-              StatusIs(StatusCode::kResourceExhausted, HasSubstr("handles")));
+  EXPECT_THAT(Run(KeepSums()), StatusIs(StatusCode::kResourceExhausted, HasSubstr("handles")));
   EXPECT_EQ(used(), kMiB);
 }
 
@@ -339,9 +237,9 @@ TEST_F(SmallEngineTest, IdleDeviceGetsItsMemoryBackEachTime) {
   workspace_->Release(keys_);
   for (int round = 0; round < 2; ++round) {
     const uint64_t array = Allocate(kLength);
-    EXPECT_GE(engine_.usage().memory.held, kMiB);
+    EXPECT_GE(device_.allocator().usage().held, kMiB);
     workspace_->Release(array);
-    EXPECT_TRUE(Eventually([&] { return engine_.usage().memory.held == 0; }));
+    EXPECT_TRUE(Eventually([&] { return device_.allocator().usage().held == 0; }));
   }
 }
 

@@ -20,9 +20,10 @@ constexpr off_t kSize = 1 << 16;
 
 class RegionTest : public testing::Test {
  protected:
-  absl::Status Refusal(const Descriptor& descriptor) {
-    return regions_.Attach(descriptor.get()).status();
+  absl::StatusOr<std::shared_ptr<Region>> Attach(int descriptor) {
+    return regions_.Attach(descriptor, [](int64_t) { return absl::OkStatus(); });
   }
+  absl::Status Refusal(const Descriptor& descriptor) { return Attach(descriptor.get()).status(); }
   static auto Says(const char* text) {
     return StatusIs(StatusCode::kInvalidArgument, HasSubstr(text));
   }
@@ -32,24 +33,22 @@ class RegionTest : public testing::Test {
   long pins() const { return pin_.use_count() - 1; }
 
   const std::shared_ptr<void> pin_ = std::make_shared<int>();
-  Regions regions_{[this](std::span<std::byte>) { return pin_; }, 2, 3 * kSize};
+  Regions regions_{[this](std::span<std::byte>) { return pin_; }};
 };
 
 TEST_F(RegionTest, MapsAndPinsAMemfdOnce) {
   const SharedWords shared(kSize / sizeof(int64_t));
   {
     const Descriptor again = Reopen(Descriptor(dup(shared.descriptor())), O_RDWR);
-    ASSERT_OK_AND_ASSIGN(const auto first, regions_.Attach(shared.descriptor()));
-    ASSERT_OK_AND_ASSIGN(const auto second, regions_.Attach(again.get()));
+    ASSERT_OK_AND_ASSIGN(const auto first, Attach(shared.descriptor()));
+    ASSERT_OK_AND_ASSIGN(const auto second, Attach(again.get()));
     EXPECT_EQ(first, second);
     EXPECT_EQ(pins(), 1);
-    EXPECT_EQ(regions_.bytes(), kSize);
     shared.words()[1] = 5;
     EXPECT_EQ(first->bytes()[sizeof(int64_t)], std::byte{5});
   }
   EXPECT_EQ(pins(), 0);
-  EXPECT_EQ(regions_.count(), 0);
-  EXPECT_OK(regions_.Attach(shared.descriptor()));
+  EXPECT_OK(Attach(shared.descriptor()));
 }
 
 TEST_F(RegionTest, RefusesWhatIsNoMemfd) {
@@ -77,19 +76,19 @@ TEST_F(RegionTest, RefusesAMemfdThatIsUnfit) {
 
 TEST_F(RegionTest, KnownMemfdIsCheckedAgain) {
   const Descriptor memfd = MakeMemfd(kSize);
-  ASSERT_OK_AND_ASSIGN(const auto region, regions_.Attach(memfd.get()));
+  ASSERT_OK_AND_ASSIGN(const auto region, Attach(memfd.get()));
   EXPECT_THAT(Refusal(Reopen(memfd, O_RDONLY)), Says("writing"));
   ASSERT_EQ(fallocate(memfd.get(), 0, 0, 2 * kSize), 0);
   EXPECT_THAT(Refusal(memfd), Says("grown"));
 }
 
-TEST_F(RegionTest, BoundsBytesAndCount) {
-  ASSERT_OK_AND_ASSIGN(const auto first, regions_.Attach(MakeMemfd(2 * kSize).get()));
-  EXPECT_THAT(Refusal(MakeMemfd(kSize + 1)),
-              StatusIs(StatusCode::kResourceExhausted, HasSubstr("bytes in shared regions")));
-  ASSERT_OK_AND_ASSIGN(const auto second, regions_.Attach(MakeMemfd(1).get()));
-  EXPECT_THAT(Refusal(MakeMemfd(1)),
-              StatusIs(StatusCode::kResourceExhausted, HasSubstr("2 shared regions")));
+TEST_F(RegionTest, AsksBeforeItPins) {
+  const auto refuse = [&](int64_t size) {
+    EXPECT_EQ(pins(), 0);
+    return absl::ResourceExhaustedError(absl::StrCat(size));
+  };
+  EXPECT_THAT(regions_.Attach(MakeMemfd(kSize).get(), refuse).status(),
+              StatusIs(StatusCode::kResourceExhausted, absl::StrCat(kSize)));
 }
 
 }  // namespace

@@ -23,23 +23,21 @@ class RiggedDevice final : public backend::Device {
   std::atomic<bool> fail_pins = false;
   std::atomic<bool> fail_pages = false;
   std::atomic<bool> fail_launches = false;
+  std::atomic<bool> poisoned = false;
   std::atomic<int> pins = 0;
   std::atomic<int> launches = 0;
   std::atomic<int> waits = 0;
 
   // The next launch blocks until the promise is kept or dropped.
-  std::promise<void> HoldNextLaunch() {
-    std::promise<void> release;
-    Lock lock(mutex_);
-    hold_ = release.get_future();
-    return release;
-  }
+  std::promise<void> HoldNextLaunch() { return Hold(launch_hold_); }
+  // Likewise, the next job has a kernel to compile.
+  std::promise<void> HoldNextCompile() { return Hold(compile_hold_); }
 
   const std::string& name() const override { return cpu_->name(); }
   memory::Allocator& allocator() override { return *allocator_; }
 
-  absl::StatusOr<std::unique_ptr<backend::Queue>> NewQueue() override {
-    ASSIGN_OR_RETURN(auto queue, cpu_->NewQueue());
+  absl::StatusOr<std::unique_ptr<backend::Queue>> NewQueue(Priority priority) override {
+    ASSIGN_OR_RETURN(auto queue, cpu_->NewQueue(priority));
     return std::make_unique<Queue>(*this, std::move(queue));
   }
   absl::StatusOr<std::unique_ptr<Pin>> PinHost(std::span<std::byte> memory) override {
@@ -47,8 +45,18 @@ class RiggedDevice final : public backend::Device {
     ++pins;
     return cpu_->PinHost(memory);
   }
-  absl::StatusOr<int> Prepare(std::span<const plan::Operation* const> operations) override {
-    return cpu_->Prepare(operations);
+  absl::StatusOr<Prepared> Prepare(std::span<const plan::Operation* const> operations,
+                                   Throttle throttle) override {
+    if (const std::future<void> hold = Take(compile_hold_); hold.valid()) {
+      RETURN_IF_ERROR(throttle([&] {
+        hold.wait();
+        return absl::OkStatus();
+      }));
+    }
+    return cpu_->Prepare(operations, throttle);
+  }
+  absl::Status Health() override {
+    return poisoned ? absl::InternalError("rigged fault") : absl::OkStatus();
   }
   size_t ScratchBytes(const plan::Operation& operation, int64_t length,
                       int64_t size) const override {
@@ -90,10 +98,10 @@ class RiggedDevice final : public backend::Device {
     }
     absl::Status Zero(void* memory, size_t size) override { return cpu_->Zero(memory, size); }
     absl::Status Launch(const plan::Operation& operation, const plan::Operands& operands) override {
-      const std::future<void> hold = rig_.TakeHold();
+      const std::future<void> hold = rig_.Take(rig_.launch_hold_);
       ++rig_.launches;
       if (hold.valid()) hold.wait();
-      if (rig_.fail_launches) return absl::InternalError("rigged launch");
+      if (rig_.fail_launches || rig_.poisoned) return absl::InternalError("rigged launch");
       return cpu_->Launch(operation, operands);
     }
 
@@ -102,15 +110,22 @@ class RiggedDevice final : public backend::Device {
     const std::unique_ptr<backend::Queue> cpu_;
   };
 
-  std::future<void> TakeHold() {
+  std::promise<void> Hold(std::future<void>& hold) {
+    std::promise<void> release;
     Lock lock(mutex_);
-    return std::move(hold_);
+    hold = release.get_future();
+    return release;
+  }
+  std::future<void> Take(std::future<void>& hold) {
+    Lock lock(mutex_);
+    return std::move(hold);
   }
 
   const std::unique_ptr<backend::Device> cpu_;
   const std::unique_ptr<memory::Allocator> allocator_;
-  Mutex mutex_;
-  std::future<void> hold_ ABSL_GUARDED_BY(mutex_);
+  Mutex mutex_;  // Guards both holds.
+  std::future<void> launch_hold_;
+  std::future<void> compile_hold_;
 };
 
 }  // namespace warpmill::engine
