@@ -43,7 +43,6 @@ TEST(Connect, WithNoDaemonSaysHowToStartOne) {
   EXPECT_THAT(Client::Connect({.address = "/nonexistent/sockets"}),
               StatusIs(kUnavailable, AllOf(HasSubstr("warpmilld --socket_dir=/nonexistent/sockets"),
                                            HasSubstr("WARPMILL_ADDRESS"))));
-  EXPECT_THAT(Client::Connect({.address = "localhost:1"}), StatusIs(kInvalidArgument));
 }
 
 TEST_F(Connection, ClosesWithTheLastCopyOfItsClient) {
@@ -106,6 +105,7 @@ TEST_F(Connection, AStalledDaemonMissesEveryKindOfDeadline) {
 
 TEST_F(Connection, ALostDaemonFailsCallsInFlightAndLater) {
   const Array x(std::vector{2, 1});
+  ASSERT_OK_AND_ASSIGN(client_, Client::Connect({daemon_->address(), absl::Milliseconds(500)}));
   ASSERT_OK(client_->Compute(Sort(x)));
   Stall();
   const auto lost = StatusIs(kUnavailable, HasSubstr("lost the daemon"));

@@ -173,7 +173,7 @@ TEST(SharedLimit, IdleRegionsMakeWayForALargerOne) {
     for (const size_t mebibytes : {17, 20, 24, 30})
       EXPECT_OK(client.Allocate<uint8_t>(mebibytes << 20).status());
     EXPECT_THAT(client.Allocate<uint8_t>(32 << 20),
-                StatusIs(kResourceExhausted, HasSubstr("--shared_limit")));
+                StatusIs(kResourceExhausted, HasSubstr("limit of 33554432")));
   }
 }
 
