@@ -14,7 +14,13 @@ target_include_directories(warpmill_bench_cuda PRIVATE ${PROJECT_SOURCE_DIR} ${W
 target_link_libraries(warpmill_bench_cuda INTERFACE CUDA::cudart_static)
 
 add_executable(warpmill_bench EXCLUDE_FROM_ALL client_side.cc engine_side.cc families.cc main.cc offsets.cc
-                                               results.cc rows.cc stopwatch.cc table.cc task.cc trial.cc)
+                                               results.cc rows.cc stopwatch.cc table.cc task.cc trial.cc
+                                               upload.cc)
 target_link_libraries(
   warpmill_bench PRIVATE warpmill_bench_cuda warpmill_client warpmill_cuda warpmill_engine warpmill_service
-                         absl::flags_parse absl::flags_usage absl::log_initialize re2::re2)
+                         warpmill_site absl::flags_parse absl::flags_usage absl::log_initialize re2::re2)
+
+add_executable(warpmill_sharing_bench EXCLUDE_FROM_ALL sharing/load.cc sharing/main.cc)
+target_link_libraries(warpmill_sharing_bench PRIVATE warpmill_site absl::flags_parse absl::flags_usage
+                                                     absl::log_initialize absl::str_format)
+add_dependencies(warpmill_bench warpmill_sharing_bench) # They are installed together.

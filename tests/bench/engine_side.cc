@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/check.h"
@@ -70,24 +71,31 @@ absl::Status CheckOutputs(const Trial& trial, const v1::RunReply& reply, Workspa
 
 }  // namespace
 
+EngineSide::EngineSide(std::unique_ptr<backend::Device> device)
+    : device_(std::move(device)),
+      engine_({device_.get()}),
+      owner_(
+          engine_.tenants().Enrol("bench", {.standing = engine::Terms::Standing::kOwner}).value()) {
+}
+
 absl::Status EngineSide::Compile(const Task& task) {
   constexpr int kLength = 1 << 16;
-  ASSIGN_OR_RETURN(const Engine::OwnedWorkspace workspace, engine_.OpenWorkspace());
+  ASSIGN_OR_RETURN(const Engine::OwnedWorkspace workspace, engine_.OpenWorkspace(owner_));
   ASSIGN_OR_RETURN(const v1::RunRequest request, MakeRequest(task, kLength, engine_, *workspace));
-  return engine_.Run(request).status();
+  return engine_.Run(owner_, request).status();
 }
 
 absl::StatusOr<double> EngineSide::Time(const Trial& trial, const Stopwatch& stopwatch) {
   // The peer and other engines need the memory next.
   const absl::Cleanup trim = [&] { device_->allocator().Trim(); };
-  ASSIGN_OR_RETURN(const Engine::OwnedWorkspace workspace, engine_.OpenWorkspace());
+  ASSIGN_OR_RETURN(const Engine::OwnedWorkspace workspace, engine_.OpenWorkspace(owner_));
   ASSIGN_OR_RETURN(const v1::RunRequest request,
                    MakeRequest(trial.task(), trial.task().length, engine_, *workspace));
   RETURN_IF_ERROR(FillInputs(trial, request.plan(), *workspace));
 
   v1::RunReply reply;
   const auto run = [&] {
-    ASSIGN_OR_RETURN(reply, engine_.Run(request));
+    ASSIGN_OR_RETURN(reply, engine_.Run(owner_, request));
     return absl::OkStatus();
   };
   const auto release = [&] {

@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <string>
-#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -17,8 +16,7 @@ namespace warpmill::bench {
 
 class EngineSide {
  public:
-  explicit EngineSide(std::unique_ptr<backend::Device> device)
-      : device_(std::move(device)), engine_(*device_) {}
+  explicit EngineSide(std::unique_ptr<backend::Device> device);
 
   const std::string& device_name() const { return device_->name(); }
 
@@ -33,6 +31,7 @@ class EngineSide {
  private:
   std::unique_ptr<backend::Device> device_;
   engine::Engine engine_;
+  std::shared_ptr<engine::Tenant> owner_;
 };
 
 }  // namespace warpmill::bench

@@ -24,6 +24,7 @@
 #include "tests/bench/rows.h"
 #include "tests/bench/stopwatch.h"
 #include "tests/bench/trial.h"
+#include "tests/bench/upload.h"
 
 ABSL_FLAG(std::string, csv, "", "Also write the results to this file.");
 ABSL_FLAG(std::string, kernel_cache, "", "Keep compiled kernels in this directory between runs.");
@@ -66,8 +67,10 @@ void CompileAll(std::span<const Row> rows, std::span<const Contender> contenders
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t i = next++; i < rows.size() * contenders.size(); i = next++) {
+      const Row& row = rows[i % rows.size()];
+      if (row.route == Row::Route::kUpload) continue;
       // The row will report any failure that matters, under its name.
-      contenders[i / rows.size()].engine->Compile(rows[i % rows.size()].task).IgnoreError();
+      contenders[i / rows.size()].engine->Compile(row.task).IgnoreError();
     }
   };
   std::vector<std::jthread> workers(std::thread::hardware_concurrency());
@@ -75,7 +78,8 @@ void CompileAll(std::span<const Row> rows, std::span<const Contender> contenders
 }
 
 absl::StatusOr<ClientSide> StartDaemon(const std::string& policy) {
-  return ClientSide::Start({"--devices=cuda", "--kernel_cache=" + absl::GetFlag(FLAGS_kernel_cache),
+  return ClientSide::Start({"--devices=cuda:0",
+                            "--kernel_cache=" + absl::GetFlag(FLAGS_kernel_cache),
                             "--policy_overrides=" + policy, "--nowarm_up"});
 }
 
@@ -93,9 +97,22 @@ absl::StatusOr<double> TimeOurs(const Row& row, const Trial& trial, const Stopwa
   return side.Time(row.operation, row.clients, trial, stopwatch);
 }
 
+// No tuning policy bears on it, so it is timed once.
+absl::Status MeasureUpload(const Row& row, const Stopwatch& stopwatch, bool with_peer,
+                           Results& results) {
+  const UploadTrial trial(row.upload_bytes);
+  std::optional<double> peer_ms;
+  if (with_peer) {
+    ASSIGN_OR_RETURN(peer_ms, trial.TimePeer(stopwatch));
+  }
+  results.Add(row.name, "", trial.TimeOurs("cuda:0", stopwatch), peer_ms);
+  return absl::OkStatus();
+}
+
 absl::Status Measure(const Row& row, std::span<const Contender> contenders, Results& results) {
   const Stopwatch stopwatch(absl::GetFlag(FLAGS_repeats));
   const bool with_peer = !absl::GetFlag(FLAGS_no_peer);
+  if (row.route == Row::Route::kUpload) return MeasureUpload(row, stopwatch, with_peer, results);
   ASSIGN_OR_RETURN(const Trial trial, Trial::Create(row.task, with_peer));
   std::optional<double> peer_ms;
   if (with_peer) {

@@ -70,10 +70,16 @@ constexpr std::string_view kStandardRows[] = {
     "service/scan-shared/i64/26",
     "service/small-job-latency",
     "service/small-job-rate",
+    "service/upload/tls/30",
 };
 
 absl::StatusOr<Row> ParseRow(std::string_view name) {
   Row row = {.name = std::string(name), .route = Row::Route::kResident};
+  if (int log2 = 0; RE2::FullMatch(name, "service/upload/tls/(2[3-9]|3[0-4])", &log2)) {
+    row.route = Row::Route::kUpload;
+    row.upload_bytes = size_t{1} << log2;
+    return row;
+  }
   std::string task = row.name;
   std::string type;
   std::string count;

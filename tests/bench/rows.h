@@ -1,6 +1,7 @@
 // The benchmark's rows. A row's name is its whole specification.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@ struct Row {
     kResident,  // The engine in this process, beside CUB.
     kShared,    // The client and a daemon, beside CUB between two copies of pinned memory.
     kSmall,     // The client and a daemon, beside an empty call.
+    kUpload,    // A remote client and a daemon, beside bare gRPC. It has no task.
   };
 
   std::string name;
@@ -24,6 +26,7 @@ struct Row {
   std::string operation;
   Task task;
   int clients = 1;
+  size_t upload_bytes = 0;
 };
 
 // Each filter is the full name of any row, or else a regular expression that picks from the
