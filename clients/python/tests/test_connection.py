@@ -10,15 +10,7 @@ import numpy as np
 import pytest
 
 import warpmill as wm
-from checks import assert_same, eventually, run_python, start_python
-
-
-def endless_job():
-    """Takes minutes, in steps between which the daemon can stop it."""
-    x = wm.random(1 << 22, seed=1, dtype="uint64")
-    for _ in range(1000):
-        x = wm.sort(x * 0x9E3779B97F4A7C15)
-    return x
+from checks import assert_same, endless_job, eventually, run_python, start_python
 
 
 def test_the_report_names_the_device(daemon, device):
@@ -56,7 +48,7 @@ def test_a_private_daemon_does_not_outlive_a_killed_owner():
         address = owner.stdout.readline().strip()
         with wm.connect(address) as guest:
             owner.kill()
-            eventually(lambda: "closed" in repr(guest))
+            eventually(lambda: "disconnected" in repr(guest))
     eventually(lambda: not Path(address).exists())
 
 
@@ -97,14 +89,24 @@ def test_resident_arrays_belong_to_their_connection():
     assert wm.sum(shared).item() == 100_000
 
 
-def test_losing_the_daemon_ends_the_jobs_in_flight():
+def test_a_private_daemon_that_died_is_not_waited_for():
     with wm.local(devices="cpu") as doomed, ThreadPoolExecutor() as threads:
         job = threads.submit(endless_job().numpy)
         eventually(lambda: doomed.describe().jobs == 1)
         os.kill(doomed._daemon.pid, signal.SIGKILL)
-        for attempt in (job.result, wm.sum([1]).item):
-            with pytest.raises(wm.UnavailableError, match="lost the daemon"):
-                attempt()
+        with pytest.raises(wm.UnavailableError, match="lost the daemon"):
+            job.result()
+        with pytest.raises(wm.UnavailableError, match="private warpmilld exited with -9"):
+            wm.sum([1]).item()
+
+
+def test_a_private_daemon_logs_failed_jobs_out_of_sight_and_without_blocking(capfd):
+    with wm.local(devices="cpu"):
+        failing = wm.take([1], [5])
+        for _ in range(1000):  # More lines than a pipe holds.
+            with pytest.raises(wm.InvalidArgumentError):
+                failing.numpy()
+    assert capfd.readouterr() == ("", "")
 
 
 def test_ctrl_c_and_timeouts_cancel_the_job_and_spare_the_next():

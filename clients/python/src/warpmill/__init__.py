@@ -59,6 +59,8 @@ from warpmill._errors import (
     NotFoundError,
     PermissionDeniedError,
     ResourceExhaustedError,
+    TlsError,
+    UnauthenticatedError,
     UnavailableError,
 )
 from warpmill._folding import (
@@ -138,25 +140,26 @@ from warpmill._ordering import (
     unique_inverse,
     unique_values,
 )
-from warpmill._reports import DaemonState, Device, Report, last_report
+from warpmill._reports import DaemonState, Device, Report, Resources, Tenant, last_report
 
 __all__ = [
     "Aggregate", "Array", "ArrayLike", "Connection", "DaemonState", "DeadlineExceededError",
     "Device", "Error", "Groups", "Histogram", "InvalidArgumentError", "KeysAndValues", "MergeMode",
     "MergedRows", "NotFoundError", "Operator", "Partition", "PermissionDeniedError",
-    "QuantileMethod", "Report", "ResourceExhaustedError", "RunLengths", "RunSpans", "Runs",
-    "SortedRows", "TopK", "UnavailableError", "UniqueAll", "UniqueCounts", "UniqueInverse", "abs",
-    "add", "adjacent_difference", "all", "any", "arange", "argmax", "argmin", "argsort", "asarray",
-    "astype", "bincount", "bit_cast", "bitwise_and", "bitwise_invert", "bitwise_left_shift",
-    "bitwise_or", "bitwise_right_shift", "bitwise_xor", "ceil", "clip", "compute", "concat",
-    "connect", "count_nonzero", "cumulative_prod", "cumulative_sum", "diff", "divide", "empty",
-    "equal", "exp", "find", "flip", "floor", "floor_divide", "full", "greater", "greater_equal",
-    "group_by", "histogram", "isfinite", "isin", "isinf", "isnan", "last_report", "less",
-    "less_equal", "local", "log", "logical_and", "logical_not", "logical_or", "logical_xor", "max",
-    "maximum", "mean", "merge", "merge_by_key", "min", "minimum", "multiply", "negative",
-    "non_trivial_runs", "nonzero", "not_equal", "ones", "partition_by", "persist", "prod",
-    "quantile", "random", "reduce", "reduce_by_key", "remainder", "repeat", "reshape",
-    "run_length_encode", "runs", "scan", "scatter", "searchsorted", "shuffle", "sort", "sort_by",
-    "sqrt", "square", "subtract", "sum", "take", "take_along_axis", "top_k", "unique_all",
-    "unique_counts", "unique_inverse", "unique_values", "where", "zeros",
+    "QuantileMethod", "Report", "ResourceExhaustedError", "Resources", "RunLengths", "RunSpans",
+    "Runs", "SortedRows", "Tenant", "TlsError", "TopK", "UnauthenticatedError", "UnavailableError",
+    "UniqueAll", "UniqueCounts", "UniqueInverse", "abs", "add", "adjacent_difference", "all", "any",
+    "arange", "argmax", "argmin", "argsort", "asarray", "astype", "bincount", "bit_cast",
+    "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift",
+    "bitwise_xor", "ceil", "clip", "compute", "concat", "connect", "count_nonzero",
+    "cumulative_prod", "cumulative_sum", "diff", "divide", "empty", "equal", "exp", "find", "flip",
+    "floor", "floor_divide", "full", "greater", "greater_equal", "group_by", "histogram",
+    "isfinite", "isin", "isinf", "isnan", "last_report", "less", "less_equal", "local", "log",
+    "logical_and", "logical_not", "logical_or", "logical_xor", "max", "maximum", "mean", "merge",
+    "merge_by_key", "min", "minimum", "multiply", "negative", "non_trivial_runs", "nonzero",
+    "not_equal", "ones", "partition_by", "persist", "prod", "quantile", "random", "reduce",
+    "reduce_by_key", "remainder", "repeat", "reshape", "run_length_encode", "runs", "scan",
+    "scatter", "searchsorted", "shuffle", "sort", "sort_by", "sqrt", "square", "subtract", "sum",
+    "take", "take_along_axis", "top_k", "unique_all", "unique_counts", "unique_inverse",
+    "unique_values", "where", "zeros",
 ]  # fmt: skip

@@ -1,26 +1,41 @@
 """Where a daemon listens."""
 
 import os
+import re
 import socket
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 from urllib.parse import quote
 
-from warpmill._errors import PermissionDeniedError, UnavailableError
+from warpmill._errors import InvalidArgumentError, PermissionDeniedError, UnavailableError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_HOST_AND_PORT = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w.-]+)):(\d{1,5})", re.ASCII)
 
 
 @dataclass(frozen=True)
 class Address:
     text: str
-    directory: Path | None  # Of the sockets; a remote daemon has none.
+    directory: Path | None = None  # Of the sockets; a remote daemon has none.
+    host: str = ""
+    port: int = 0
+    is_default: bool = False
 
     @staticmethod
-    def parse(given: str | os.PathLike[str] | None) -> "Address":
-        text = os.fspath(given or os.environ.get("WARPMILL_ADDRESS") or _default_directory())
-        if ":" in text and "/" not in text:
-            return Address(text, None)
-        directory = Path(text).absolute()
-        return Address(str(directory), directory)
+    def parse(given: PathLike | None) -> "Address":
+        named = os.fspath(given or os.environ.get("WARPMILL_ADDRESS", ""))
+        if "://" not in named and (":" not in named or "/" in named):
+            directory = Path(named).absolute() if named else _default_directory()
+            return Address(str(directory), directory, is_default=not named)
+        found = _HOST_AND_PORT.fullmatch(named)
+        if found is None or not 0 < int(found[3]) < 1 << 16:
+            raise InvalidArgumentError(
+                f"address: {named!r} is neither a directory nor host:port, such as gpu7:7070 or "
+                "[::1]:7070"
+            )
+        return Address(named, host=found[1] or found[2], port=int(found[3]))
 
     @property
     def target(self) -> str:
@@ -30,9 +45,10 @@ class Address:
         return f"unix:{quote(str(self.directory / 'grpc.sock'))}"
 
     def probe(self) -> None:
-        """Says why a daemon on this node is out of reach, if it is."""
+        """Says why a daemon on this node is out of reach, or not to be trusted, if it is."""
         if self.directory is None:
             return
+        self._check_owner(self.directory)
         with socket.socket(socket.AF_UNIX) as connection:
             connection.setblocking(False)
             try:
@@ -40,28 +56,24 @@ class Address:
             except BlockingIOError:
                 pass  # It listens, and its backlog is full.
             except PermissionError:
-                message = f"this user may not open the sockets in {self.text}"
-                raise PermissionDeniedError(message) from None
+                raise PermissionDeniedError(
+                    f"this user may not open the sockets in {self.text}; join the group that the "
+                    "daemon's --socket_group names"
+                ) from None
             except OSError as error:
-                raise self.unreachable(error.strerror or str(error)) from None
+                raise UnavailableError(error.strerror or str(error)) from None
 
-    def unreachable(self, reason: str) -> UnavailableError:
-        flag = "" if self.directory is None else f" --socket_dir={self.text}"
-        return UnavailableError(
-            f"no daemon answers at {self.text} ({reason}); start one with `warpmilld{flag}`, set "
-            "WARPMILL_ADDRESS to one that runs, or get a private one with wm.local() "
-            "(--local on the command line)"
-        )
+    def _check_owner(self, directory: Path) -> None:
+        """Anyone can make a directory in /tmp, and a daemon there would get this process's data."""
+        if not (self.is_default and os.path.lexists(directory)):
+            return
+        if (owner := directory.lstat().st_uid) != os.geteuid():
+            raise PermissionDeniedError(
+                f"{directory} belongs to user {owner}; to trust a daemon there all the same, name "
+                "it in WARPMILL_ADDRESS"
+            )
 
 
 def _default_directory() -> Path:
     runtime = Path(os.environ.get("XDG_RUNTIME_DIR", ""))
-    user = os.geteuid()
-    directory = runtime / "warpmill" if runtime.is_absolute() else Path(f"/tmp/warpmill-{user}")
-    # Anyone can make a directory in /tmp, and a daemon there would be given this process's data.
-    if os.path.lexists(directory) and (owner := directory.lstat().st_uid) != user:
-        raise PermissionDeniedError(
-            f"{directory} belongs to user {owner}; to trust a daemon there all the same, name it "
-            "in WARPMILL_ADDRESS"
-        )
-    return directory
+    return runtime / "warpmill" if runtime.is_absolute() else Path(f"/tmp/warpmill-{os.geteuid()}")

@@ -10,7 +10,7 @@ class InvalidArgumentError(Error, ValueError):
 
 
 class NotFoundError(Error, LookupError):
-    """The daemon does not hold an array that the job needs."""
+    """The daemon does not hold an array that the job needs, as after a restart."""
 
 
 class ResourceExhaustedError(Error, MemoryError):
@@ -22,11 +22,19 @@ class DeadlineExceededError(Error, TimeoutError):
 
 
 class UnavailableError(Error, ConnectionError):
-    """No daemon answers, or the connection is closed."""
+    """No daemon answers, it was lost during the call, or the connection is closed."""
+
+
+class TlsError(Error, ConnectionError):
+    """The client and a remote daemon do not trust each other's certificates."""
 
 
 class PermissionDeniedError(Error, PermissionError):
     """This user may not use the daemon."""
+
+
+class UnauthenticatedError(PermissionDeniedError):
+    """The daemon does not know the client's token, or wants a token or a certificate."""
 
 
 _BY_CODE: dict[int, type[Error]] = {
@@ -36,7 +44,7 @@ _BY_CODE: dict[int, type[Error]] = {
     7: PermissionDeniedError,
     8: ResourceExhaustedError,
     14: UnavailableError,
-    16: PermissionDeniedError,
+    16: UnauthenticatedError,
 }
 
 

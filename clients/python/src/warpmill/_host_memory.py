@@ -5,7 +5,8 @@ import ctypes
 import functools
 import mmap
 import os
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 _MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
@@ -34,16 +35,50 @@ def _limit_files(root: Path) -> Iterator[Path]:
             yield from (root / "sys/fs/cgroup" / mount / g / name for g in (group, *group.parents))
 
 
-def sealed_memfd(size: int) -> int:
-    """Through libc, since conda's builds of Python have neither os.memfd_create nor the seals."""
+class SharedMemory:
+    """A sealed memfd and its mapping, whose bytes `np.asarray` gives.
+
+    Through libc, since conda's builds of Python have neither os.memfd_create nor the seals, and
+    since the mmap module would spend a second descriptor.
+    """
+
+    def __init__(self, size: int) -> None:
+        libc = _libc()
+        self.size = size
+        self.memfd = self._checked(
+            libc.memfd_create(b"warpmill", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
+        )
+        self._at_death(os.close, self.memfd)
+        self._checked(libc.ftruncate(self.memfd, ctypes.c_int64(size)))
+        self._checked(libc.fcntl(self.memfd, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW))
+        access = mmap.PROT_READ | mmap.PROT_WRITE
+        self.address = self._checked(libc.mmap(None, size, access, mmap.MAP_SHARED, self.memfd, 0))
+        self._at_death(libc.munmap, self.address, size)
+
+    @property
+    def __array_interface__(self) -> dict[str, object]:
+        return bytes_at(self.address, self.size)
+
+    def _at_death(self, release: Callable[..., object], *arguments: int) -> None:
+        # Not at exit, when other handlers and threads may still read the arrays.
+        weakref.finalize(self, release, *arguments).atexit = False
+
+    def _checked(self, result: int) -> int:
+        if result != -1:
+            return result
+        error = ctypes.get_errno()
+        raise OSError(error, f"cannot get {self.size} bytes of shared memory: {os.strerror(error)}")
+
+
+def bytes_at(address: int, size: int) -> dict[str, object]:
+    """NumPy's array interface for writable memory."""
+    return {"data": (address, False), "shape": (size,), "typestr": "|u1", "version": 3}
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
     libc = ctypes.CDLL(None, use_errno=True)
-    memfd: int = libc.memfd_create(b"warpmill", _MFD_CLOEXEC | _MFD_ALLOW_SEALING)
-    if memfd >= 0:
-        if (
-            libc.ftruncate(memfd, ctypes.c_int64(size)) == 0
-            and libc.fcntl(memfd, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW) == 0
-        ):
-            return memfd
-        os.close(memfd)
-    error = ctypes.get_errno()
-    raise OSError(error, f"cannot get {size} bytes of shared memory: {os.strerror(error)}")
+    libc.mmap.restype = ctypes.c_ssize_t
+    libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_int64]
+    libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+    return libc

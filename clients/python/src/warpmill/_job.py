@@ -8,6 +8,7 @@ fit stayed on the device, and is fetched into new memory, which the next such jo
 import sys
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +18,12 @@ from warpmill._dtypes import NDArray, from_wire, is_time
 from warpmill._errors import Error, InvalidArgumentError
 from warpmill._graph import Message, Resident, Value, count_of, survey, write_steps
 from warpmill._pool import Block, padded
-from warpmill._transport import SMALL_BYTES, send
+from warpmill._transport import SMALL_BYTES, share, upload
 from warpmill.v1 import array_pb2, job_pb2, service_pb2
 from warpmill.v1.plan_pb2 import Output
+
+if TYPE_CHECKING:
+    from warpmill._workspace import Workspace
 
 _INLINE_BUDGET = 1 << 20  # For a request's inputs, and for a reply's results.
 _SPARE_BYTES = 1 << 20  # The pool grows by at most this much for results of unknown size.
@@ -59,8 +63,8 @@ class _Job:
         self._started = time.perf_counter()
         self._outputs = outputs
         self._survey = survey(outputs)
-        self._connection = self._choose_connection()
-        self._workspace, self._pool = self._connection._workspace, self._connection._pool
+        self._connection, self._workspace = self._choose_home()
+        self._pool = self._connection._pool
         self._timeout = self._connection.timeout if timeout is None else timeout
         self._held: list[object] = []  # What the daemon may touch until it has answered.
         self._inline_bytes = 0
@@ -92,17 +96,23 @@ class _Job:
             report.copy_nanos += fetch.copy_nanos + fetch.compute_nanos
         _reports.record(report, time.perf_counter() - self._started, len(self._reports))
 
-    def _choose_connection(self) -> Connection:
-        sources = (node.source for node, _ in self._survey)
-        homes = {source.connection for source in sources if isinstance(source, Resident)}
-        for home in homes:
-            home._workspace.check()
+    def _choose_home(self) -> tuple[Connection, "Workspace"]:
+        homes = {
+            (source.connection, source.handle.workspace)
+            for node, _ in self._survey
+            if isinstance(source := node.source, Resident)
+        }
+        if not homes:
+            connection = _connection.current()
+            return connection, connection._workspace()
+        for connection, workspace in homes:
+            connection._check_holds(workspace)
         if len(homes) > 1:
             raise InvalidArgumentError(
                 f"the job's arrays are resident on {len(homes)} different connections; bring "
                 "those of all but one back with .numpy()"
             )
-        return homes.pop() if homes else _connection.current()
+        return homes.pop()
 
     def _place(self, source: NDArray | Resident) -> Message:
         self._held.append(source)
@@ -110,12 +120,15 @@ class _Job:
             self._longest_input = max(self._longest_input, source.length)
             return {"resident": source.handle.value}
         self._longest_input = max(self._longest_input, source.size)
-        if self._pool is not None and (extent := self._pool.locate(source)):
+        if self._pool is not None and (extent := self._pool.locate(source, self._workspace)):
             return {"shared": extent}
         if source.nbytes <= min(SMALL_BYTES, _INLINE_BUDGET - self._inline_bytes):
             self._inline_bytes += source.nbytes
             return {"packed": source.astype(source.dtype.newbyteorder("="), copy=False).tobytes()}
-        return self._place(send(self._connection, source))
+        if self._pool is not None:
+            return self._place(share(self._pool, source))
+        handle = upload(self._workspace, source, self._timeout)
+        return self._place(Resident(self._connection, handle, source.size))
 
     def _ask_for_results(self) -> tuple[list[Message], Block | None]:
         grows = any(node.kind in _GROWING for node, _ in self._survey)
@@ -136,7 +149,6 @@ class _Job:
             wanted.append({"array": value._name, "place": place})
         if self._pool is None or known + unknown == 0:
             return wanted, None
-        self._workspace.check()
         return wanted, self._pool.take(known + min(unknown, _SPARE_BYTES), known + unknown)
 
     def _run(
@@ -144,7 +156,7 @@ class _Job:
     ) -> tuple[Sequence[array_pb2.Array], list[NDArray | Resident]]:
         run: Message = {"plan": {"steps": steps, "outputs": wanted}}
         if loan is not None:
-            run["lent"] = loan.extent()
+            run["lent"] = loan.extent(self._workspace)
         request = service_pb2.WorkspaceRequest(run=run)
         reply, handles = self._workspace.call(request, self._timeout, (self._held, loan))
         self._reports.append(reply.ran.report)

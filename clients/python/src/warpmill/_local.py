@@ -15,6 +15,7 @@ from warpmill._errors import UnavailableError
 
 _START_SECONDS = 60
 _STOP_SECONDS = 10
+_QUOTED_BYTES = 4000
 _LONGEST_PARENT = 64  # A socket's whole path must fit in 108 bytes.
 # Its input ends when this process does, however that happens. Then it signals its process group.
 # The kernel's own PR_SET_PDEATHSIG would fire as soon as the thread that started the daemon ended.
@@ -57,6 +58,10 @@ class LocalDaemon:
         self._log.close()
         shutil.rmtree(self.directory, ignore_errors=True)
 
+    def check_running(self) -> None:
+        if (status := self._processes[0].poll()) is not None:
+            raise self._failure(f"exited with {status}")
+
     def disown(self) -> None:
         """For a forked child, whose copy of the watchdog's input would keep the daemon alive."""
         for process in self._processes:
@@ -77,11 +82,16 @@ class LocalDaemon:
     def _await_ready(self) -> None:
         address = Address.parse(os.fspath(self.directory))
         deadline = time.monotonic() + _START_SECONDS
-        while (status := self._processes[0].poll()) is None and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            self.check_running()
             with contextlib.suppress(UnavailableError):
                 return address.probe()
             time.sleep(0.002)
-        what = f"was not ready in {_START_SECONDS} s" if status is None else f"exited with {status}"
-        self._log.seek(0)
-        log = self._log.read().decode(errors="replace").strip()[-4000:]
-        raise UnavailableError(f"warpmilld {what}; its log ends: {log}")
+        raise self._failure(f"was not ready in {_START_SECONDS} s")
+
+    def _failure(self, what: str) -> UnavailableError:
+        """Reads without moving the offset, which the daemon shares."""
+        log = self._log.fileno()
+        end = os.pread(log, _QUOTED_BYTES, max(os.fstat(log).st_size - _QUOTED_BYTES, 0))
+        quoted = end.decode(errors="replace").strip()
+        return UnavailableError(f"the private warpmilld {what}; its log ends: {quoted}")

@@ -2,13 +2,10 @@
 
 import bisect
 import collections
-import contextlib
 import itertools
-import mmap
-import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,7 +14,7 @@ import numpy as np
 from warpmill import _parallel
 from warpmill._dtypes import NDArray
 from warpmill._errors import ResourceExhaustedError
-from warpmill._host_memory import sealed_memfd, usable_memory
+from warpmill._host_memory import SharedMemory, bytes_at, usable_memory
 
 if TYPE_CHECKING:
     from warpmill._workspace import Handle, Workspace
@@ -45,17 +42,17 @@ def owner_of(array: NDArray, kind: type[T]) -> T | None:
 
 
 class Region:
-    """Stays mapped, here and in the daemon, for as long as the pool or a block refers to it."""
+    """Stays mapped, here and in the daemon, for as long as the pool or a block refers to it.
 
-    def __init__(self, workspace: "Workspace", size: int) -> None:
-        memfd = sealed_memfd(size)
-        try:
-            self._memory = np.frombuffer(mmap.mmap(memfd, size), np.uint8)
-            _parallel.touch(self._memory)  # Unlike fallocate, faults proceed side by side.
-            self.handle: Handle = workspace.attach(memfd)
-        finally:
-            os.close(memfd)
-        self.address: int = self._memory.ctypes.data
+    It outlives a workspace that is lost, and is attached to the next when a job needs it.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._memory = SharedMemory(size)
+        _parallel.touch(np.asarray(self._memory))  # Unlike fallocate, faults proceed side by side.
+        self._handles: dict[Workspace, Handle] = {}
+        self._attaching = threading.Lock()
+        self.address = self._memory.address
         self.size = size
         self.free = [(0, size)]  # In order, and no two touch.
         self.last_used = 0.0
@@ -63,6 +60,13 @@ class Region:
     @property
     def idle(self) -> bool:
         return self.free == [(0, self.size)]
+
+    def handle_in(self, workspace: "Workspace") -> int:
+        with self._attaching:
+            if workspace not in self._handles:
+                live = {old: handle for old, handle in self._handles.items() if not old.failure}
+                self._handles = live | {workspace: workspace.attach(self._memory.memfd)}
+            return self._handles[workspace].value
 
     def suits(self, size: int) -> bool:
         """False if a block of this size would spoil the region for the jobs it was made for."""
@@ -94,12 +98,11 @@ class Block:
 
     @property
     def __array_interface__(self) -> dict[str, object]:
-        data = (self.region.address + self.start, False)
-        return {"data": data, "shape": (self.end - self.start,), "typestr": "|u1", "version": 3}
+        return bytes_at(self.region.address + self.start, self.end - self.start)
 
-    def extent(self) -> dict[str, int]:
-        size = self.end - self.start
-        return {"region": self.region.handle.value, "offset": self.start, "size": size}
+    def extent(self, workspace: "Workspace") -> dict[str, int]:
+        region = self._pool.attach(self.region, workspace)
+        return {"region": region, "offset": self.start, "size": self.end - self.start}
 
     def divide(self, spans: Sequence[tuple[int, int]]) -> list["Block"]:
         """Makes a block of each (offset in the region, size), and gives back all that is left."""
@@ -118,15 +121,15 @@ class Pool:
     has lost one. So an interrupt may leak a block, but never hands one out twice.
     """
 
-    def __init__(self, workspace: "Workspace", max_idle_bytes: int) -> None:
+    def __init__(self, workspace: Callable[[], "Workspace"], max_idle_bytes: int) -> None:
+        """`workspace` gives the one that new jobs go to."""
         self._workspace = workspace
         self._max_idle_bytes = max_idle_bytes
         self._lock = threading.Lock()
         self._regions: list[Region] = []
         self._returned: collections.deque[tuple[Region, int, int]] = collections.deque()
-        self._abandoned: SimpleQueue[None] = (
-            SimpleQueue()
-        )  # Unlike an Event's, its put never waits.
+        # Unlike an Event's, its put never waits.
+        self._abandoned: SimpleQueue[None] = SimpleQueue()
         threading.Thread(target=self._expire, name="warpmill-pool", daemon=True).start()
 
     def take(self, least: int, most: int) -> Block:
@@ -146,15 +149,26 @@ class Pool:
                 self._regions.append(region)
         return block
 
-    def locate(self, array: NDArray) -> dict[str, int] | None:
+    def locate(self, array: NDArray, workspace: "Workspace") -> dict[str, int] | None:
         """Where the daemon can read the array as it is, if anywhere."""
         block = owner_of(array, Block)
-        if block is None or block.region.handle.workspace is not self._workspace:
+        if block is None or block._pool is not self:
             return None
         offset = array.ctypes.data - block.region.address
         if not (array.flags.c_contiguous and array.dtype.isnative) or offset % array.itemsize:
             return None
-        return {"region": block.region.handle.value, "offset": offset, "size": array.nbytes}
+        region = self.attach(block.region, workspace)
+        return {"region": region, "offset": offset, "size": array.nbytes}
+
+    def attach(self, region: Region, workspace: "Workspace") -> int:
+        """The region's handle there."""
+        try:
+            return region.handle_in(workspace)
+        except ResourceExhaustedError:
+            # Idle regions count against the quota, as do those whose release is on its way.
+            self.forget(idle=True)
+        workspace.flush()
+        return region.handle_in(workspace)
 
     def give_back(self, region: Region, start: int, end: int) -> None:
         """Runs in a finalizer, so perhaps on a thread that holds the lock."""
@@ -211,13 +225,10 @@ class Pool:
             )
         total = sum(region.size for region in self._regions)
         size = max(least, _SMALLEST_REGION, min(total // 8, _LARGEST_SHARED_REGION))
-        size = (size // _SLACK + 2) * _SLACK
-        with contextlib.suppress(ResourceExhaustedError):
-            return Region(self._workspace, size)
-        # Idle regions count against the daemon's limit, as do those whose release is on its way.
-        self.forget(idle=True)
-        self._workspace.flush()
-        return Region(self._workspace, size)
+        workspace = self._workspace()
+        region = Region((size // _SLACK + 2) * _SLACK)
+        self.attach(region, workspace)
+        return region
 
     def _sort_returned(self) -> None:
         emptied = False

@@ -1,9 +1,9 @@
 """What the daemon says of a job, and of itself."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
-from warpmill.v1 import job_pb2, service_pb2
+from warpmill.v1 import job_pb2, usage_pb2
 
 
 @dataclass(frozen=True)
@@ -38,21 +38,78 @@ class Device:
 
 
 @dataclass(frozen=True)
+class Resources:
+    """Amounts of all that is rationed by tenant.
+
+    A quota of `device_bytes` holds on each device, and their use is the sum over all. `jobs` are
+    queued or running, `transfers` are streams of uploads and downloads, and `compiles` are kernels
+    being compiled.
+    """
+
+    device_bytes: int
+    shared_bytes: int
+    regions: int
+    jobs: int
+    workspaces: int
+    transfers: int
+    compiles: int
+
+
+@dataclass(frozen=True)
+class Tenant:
+    """Tenants that compete for a device get its time in proportion to their weights.
+
+    `device_seconds` and `jobs_ended` are running totals.
+    """
+
+    name: str
+    weight: float
+    quotas: Resources
+    used: Resources
+    device_seconds: float
+    jobs_ended: int
+
+
+@dataclass(frozen=True)
 class DaemonState:
-    """The daemon's devices, and its counts over all clients. Each client has one workspace."""
+    """The whole node if `caller`, the client's tenant, is an administrator, and else its own part.
+
+    Each client has one workspace. `instance` differs between daemons, and after a restart.
+    """
 
     devices: tuple[Device, ...]
     workspaces: int
     regions: int
     region_bytes: int
     jobs: int
+    tenants: tuple[Tenant, ...]
+    caller: str
+    administrator: bool
+    instance: str
 
 
-def daemon_state(reply: service_pb2.DescribeReply) -> DaemonState:
+def daemon_state(reply: usage_pb2.DescribeReply) -> DaemonState:
     devices = (Device(d.name, d.capacity_bytes, d.used_bytes, d.held_bytes) for d in reply.devices)
     return DaemonState(
-        tuple(devices), reply.workspaces, reply.regions, reply.region_bytes, reply.jobs
+        devices=tuple(devices),
+        workspaces=reply.workspaces,
+        regions=reply.regions,
+        region_bytes=reply.region_bytes,
+        jobs=reply.jobs,
+        tenants=tuple(map(_tenant, reply.tenants)),
+        caller=reply.caller,
+        administrator=reply.administrator,
+        instance=f"{reply.instance:016x}",  # As text, which readers of JSON do not round.
     )
+
+
+def _tenant(tenant: usage_pb2.DescribeReply.Tenant) -> Tenant:
+    quotas, used = (
+        Resources(*(getattr(amounts, field.name) for field in fields(Resources)))
+        for amounts in (tenant.quotas, tenant.used)
+    )
+    seconds = tenant.device_nanos / 1e9
+    return Tenant(tenant.name, tenant.weight, quotas, used, seconds, tenant.jobs_ended)
 
 
 class _LastJob(threading.local):

@@ -1,37 +1,28 @@
-"""A workspace's stream, and the other calls to the daemon. This module alone loads gRPC."""
+"""A workspace's stream, and what else lasts as long as it does."""
 
 import contextlib
 import itertools
 import math
-import os
-import socket
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import grpc
-import numpy as np
 
 from warpmill import _errors
-from warpmill._address import Address
+from warpmill._channel import Channel
 from warpmill._dtypes import NDArray
+from warpmill._transfers import Transfers
 from warpmill.v1 import service_pb2 as pb
+from warpmill.v1.usage_pb2 import DescribeReply
 
-_SERVICE = f"/{pb.DESCRIPTOR.services_by_name['Warpmill'].full_name}"
 _MAX_MESSAGE_BYTES = 4 << 20  # A larger one would end the stream, and with it the workspace.
-_CHUNK_BYTES = 1 << 20
-_STRIPES = 4
-_PATIENCE_SECONDS = 10.0  # For calls that the daemon answers without queueing.
 _WAKE_SECONDS = 0.1
+_FLUSH_POLL_SECONDS = 0.001
+_UNAVAILABLE = grpc.StatusCode.UNAVAILABLE.value[0]
 _UNASKED = 0  # The tag of the first reply, and of requests whose replies nobody waits for.
-_CHANNEL_OPTIONS = (
-    ("grpc.use_local_subchannel_pool", 1),  # Each channel is a connection of its own.
-    ("grpc.enable_retries", 0),
-    ("grpc.enable_http_proxy", 0),
-)
 
 
 class Handle:
@@ -44,7 +35,7 @@ class Handle:
         self.value = value
 
     def __del__(self) -> None:
-        self.workspace.post(release={"handles": [self.value]})
+        self.workspace.release(self.value)
 
 
 class Answer(NamedTuple):
@@ -57,19 +48,25 @@ def _await(inbox: SimpleQueue[Answer | None], timeout: float | None) -> Answer |
     does not end the wait."""
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     while (left := deadline - time.monotonic()) > 0:
-        with contextlib.suppress(Empty):
+        try:
             return inbox.get(timeout=min(left, _WAKE_SECONDS))
+        except Empty:
+            continue
     return inbox.get_nowait()
 
 
 class Workspace:
-    """Safe from threads, finalizers and interrupts, since it takes no lock: each of its steps is
-    one operation on a queue or a dictionary."""
+    """Safe from threads, finalizers and interrupts, since its requests take no lock: each of their
+    steps is one operation on a queue, a set or a dictionary."""
 
-    def __init__(self, address: Address) -> None:
-        self.address = address
+    def __init__(self, channel: Channel, timeout: float, on_loss: Callable[[], None]) -> None:
+        """Takes over the channel. When jobs are lost that may yet be running, `on_loss` is called
+        while they still hold their memory."""
         self.failure: str | None = None  # Why it takes no more requests.
-        self._channels = [self._new_channel()]
+        self.retired = False  # It has failed or soon will, though jobs in flight may yet finish.
+        self._channel = channel
+        self._on_loss = on_loss
+        self._transfers = Transfers(channel)
         self._tags = itertools.count(_UNASKED + 1)
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         greeting: SimpleQueue[Answer | None] = SimpleQueue()
@@ -77,34 +74,37 @@ class Workspace:
         self._pending: dict[int, tuple[SimpleQueue[Answer | None], object]] = {
             _UNASKED: (greeting, None)
         }
-        self._ending = f"no reply in {_PATIENCE_SECONDS:g} s"
-        call: Any = self._channels[0].stream_stream(
-            f"{_SERVICE}/OpenWorkspace", response_deserializer=pb.WorkspaceReply.FromString
-        )
-        self._stream = call(iter(self._outbox.get, None))
+        self._releases: set[int] = set()  # The tags of those that are unanswered.
+        self._ending: _errors.Error = _errors.UnavailableError("it closed the workspace")
+        requests = iter(self._outbox.get, None)
+        self._stream = channel.start("OpenWorkspace", "stream_stream", requests, None)
         self._reader = threading.Thread(target=self._read, name="warpmill-replies", daemon=True)
         self._reader.start()
         try:
-            self._name = self._await_name(greeting)
+            self._name = self._await_name(greeting, timeout)
         except BaseException:
-            self.close()
+            self.close("it never opened")
             raise
 
-    def close(self) -> None:
-        self.failure = "the connection is closed; call wm.connect() again"
+    def fail(self, reason: str) -> None:
+        """Refuses all further requests."""
+        self.failure = self.failure or reason
+        self.retired = True
+
+    def close(self, reason: str) -> None:
+        self.fail(reason)
         self._stream.cancel()
         self._reader.join()
-        for channel in self._channels:
-            channel.close()
 
     def check(self) -> None:
         if self.failure is not None:
             raise _errors.UnavailableError(self.failure)
 
-    def post(self, **request: Any) -> None:
-        """Sends a request that cannot fail."""
+    def release(self, handle: int) -> None:
+        """Does not wait; `flush` does."""
         if self.failure is None:
-            self._outbox.put(pb.WorkspaceRequest(**request).SerializeToString())
+            self._releases.add(tag := next(self._tags))
+            self._post(tag=tag, release={"handles": [handle]})
 
     def call(self, request: pb.WorkspaceRequest, timeout: float | None, keep: object) -> Answer:
         """Cancels the job if the wait ends early, and holds `keep` until the daemon is done."""
@@ -125,134 +125,98 @@ class Workspace:
             self._outbox.put(message)
             answer = _await(inbox, timeout)
         except Empty:
-            self.post(cancel={"job": tag})
+            self._post(cancel={"job": tag})
             raise _errors.DeadlineExceededError(f"no answer within {timeout} s") from None
         except BaseException:
-            self.post(cancel={"job": tag})
+            self._post(cancel={"job": tag})
             raise
         if answer is None:
             raise _errors.UnavailableError(self.failure)
         if answer.reply.HasField("error"):
-            raise _errors.from_status(answer.reply.error.code, answer.reply.error.message)
+            with self._watching_for_loss():
+                raise _errors.from_status(answer.reply.error.code, answer.reply.error.message)
         return answer
 
     def flush(self) -> None:
-        """Returns once all that was posted has taken effect."""
-        self.call(pb.WorkspaceRequest(release={}), None, None)
+        """Returns once the releases so far have taken effect. The daemon answers later requests
+        while it unpins a region, so only a release's own reply tells."""
+        waiting = self._releases.copy()
+        while waiting := waiting & self._releases:
+            self.check()
+            time.sleep(_FLUSH_POLL_SECONDS)
 
     def attach(self, memfd: int) -> Handle:
-        assert self.address.directory is not None
-        request = pb.AttachRequest(workspace=self._name).SerializeToString()
-        try:
-            with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
-                connection.connect(os.fspath(self.address.directory / "regions.sock"))
-                socket.send_fds(connection, [request], [memfd])
-                reply = pb.AttachReply.FromString(connection.recv(4096))
-        except OSError as error:
-            raise self.address.unreachable(str(error)) from None
-        if reply.HasField("error"):
-            raise _errors.from_status(reply.error.code, reply.error.message)
-        if not reply.HasField("region"):
-            raise self.address.unreachable("it hung up")
-        return Handle(self, reply.region)
+        request = pb.LocalRequest(attach={"workspace": self._name})
+        with self._watching_for_loss(_errors.NotFoundError):
+            return Handle(self, self._channel.exchange(request, None, [memfd]).region)
 
-    def describe(self) -> pb.DescribeReply:
-        with self._translating_errors():
-            call: Any = self._channels[0].unary_unary(f"{_SERVICE}/Describe")
-            return pb.DescribeReply.FromString(call(b"", timeout=_PATIENCE_SECONDS))
+    def describe(self) -> DescribeReply:
+        with self._watching_for_loss():
+            return self._channel.describe()
 
     def upload(self, source: NDArray, target: Handle, timeout: float | None) -> None:
         """`source` is the array's bytes."""
-
-        def chunks(stripe: range) -> Iterator[bytes]:
-            for offset in stripe:
-                data = source[offset : offset + _CHUNK_BYTES].tobytes()
-                yield pb.UploadRequest(
-                    workspace=self._name, resident=target.value, offset=offset, data=data
-                ).SerializeToString()
-
-        with self._translating_errors(), contextlib.ExitStack() as cleanup:
-            calls = []
-            for channel, stripe in self._stripes(source.size):
-                call: Any = channel.stream_unary(f"{_SERVICE}/Upload")
-                calls.append(call.future(chunks(stripe), timeout=timeout))
-                cleanup.callback(calls[-1].cancel)
-            for call in calls:
-                call.result()
+        with self._watching_for_loss(_errors.NotFoundError):
+            self._transfers.upload(source, self._name, target.value, timeout)
 
     def download(self, source: Handle, target: NDArray, timeout: float | None) -> None:
         """`target` has room for exactly the array's bytes."""
+        with self._watching_for_loss(_errors.NotFoundError):
+            self._transfers.download(self._name, source.value, target, timeout)
 
-        def receive(replies: Iterator[bytes], room: NDArray) -> None:
-            for reply in replies:
-                chunk = np.frombuffer(pb.DownloadReply.FromString(reply).data, np.uint8)
-                room[: chunk.size] = chunk
-                room = room[chunk.size :]
-            if room.size:
-                raise _errors.Error(f"the daemon's download ended {room.size} bytes early")
-
-        with self._translating_errors(), contextlib.ExitStack() as cleanup:
-            threads = cleanup.enter_context(ThreadPoolExecutor(_STRIPES))
-            receipts = []
-            for channel, stripe in self._stripes(target.size):
-                room = target[stripe.start : stripe.stop]
-                request = pb.DownloadRequest(
-                    workspace=self._name, resident=source.value, offset=stripe.start, size=room.size
-                )
-                call: Any = channel.unary_stream(f"{_SERVICE}/Download")
-                replies = call(request.SerializeToString(), timeout=timeout)
-                cleanup.callback(replies.cancel)
-                receipts.append(threads.submit(receive, replies, room))
-            for receipt in receipts:
-                receipt.result()
-
-    def _new_channel(self) -> grpc.Channel:
-        return grpc.insecure_channel(self.address.target, _CHANNEL_OPTIONS)
-
-    def _stripes(self, size: int) -> Iterator[tuple[grpc.Channel, range]]:
-        """Shares the offsets of the chunks among connections other than the stream's."""
-        chunks = range(0, size, _CHUNK_BYTES)
-        share = max(-(-len(chunks) // _STRIPES), 1)
-        for lane, first in enumerate(range(0, len(chunks), share), start=1):
-            if lane >= len(self._channels):
-                self._channels.append(self._new_channel())
-            yield self._channels[lane], chunks[first : first + share]
+    def _post(self, **request: Any) -> None:
+        """Sends a request that cannot fail."""
+        self._outbox.put(pb.WorkspaceRequest(**request).SerializeToString())
 
     @contextlib.contextmanager
-    def _translating_errors(self) -> Iterator[None]:
+    def _watching_for_loss(self, *signs: type[_errors.Error]) -> Iterator[None]:
+        """A daemon that is stopping or restarting says so before it ends the stream, and one that
+        is gone may be missed by another call first. The next job must not come here."""
         self.check()
+        signs += (_errors.UnavailableError,)
         try:
             yield
-        except grpc.RpcError as error:
-            self.check()
-            raise _errors.from_status(error.code().value[0], error.details() or "") from None
+        except signs as error:
+            self.retired = True
+            raise _errors.UnavailableError(self.failure or self._loss(error)) from None
 
-    def _await_name(self, greeting: SimpleQueue[Answer | None]) -> str:
-        with contextlib.suppress(Empty):
-            if answer := greeting.get(timeout=_PATIENCE_SECONDS):
-                return answer.reply.opened
-        if self._stream.done() and self._stream.code() is not grpc.StatusCode.UNAVAILABLE:
-            raise _errors.from_status(self._stream.code().value[0], self._ending)
-        raise self.address.unreachable(self._ending)
+    def _loss(self, cause: Exception) -> str:
+        return (
+            f"lost the daemon at {self._channel.address.text}, and all resident arrays ({cause}); "
+            "the next call reconnects"
+        )
+
+    def _await_name(self, greeting: SimpleQueue[Answer | None], timeout: float) -> str:
+        try:
+            answer = _await(greeting, timeout)
+        except Empty:
+            raise _errors.UnavailableError("no reply in time") from None
+        if answer is None:
+            raise self._ending
+        return answer.reply.opened
 
     def _read(self) -> None:
         try:
-            for reply in self._stream:
-                self._deliver(reply)
-            self._ending = "it closed the workspace"
+            for message in self._stream:
+                self._deliver(pb.WorkspaceReply.FromString(message))
         except grpc.RpcError as error:
-            self._ending = error.details() or error.code().name
+            self._ending = self._channel.translate(error)
         finally:
-            self.failure = self.failure or (
-                f"lost the daemon at {self.address.text}, and all resident arrays "
-                f"({self._ending}); call wm.connect() again"
-            )
+            self.fail(self._loss(self._ending))
             self._outbox.put(None)
+            if self._pending.keys() - {_UNASKED}:
+                self._on_loss()
             while self._pending:
                 self._pending.popitem()[1][0].put(None)
+            self._channel.close()
+            self._transfers.close()
 
     def _deliver(self, reply: pb.WorkspaceReply) -> None:
         """If the caller has stopped waiting, the answer dies here and frees what it holds."""
+        if reply.HasField("error") and reply.error.code == _UNAVAILABLE:
+            self.retired = True
+            self._on_loss()  # The daemon has given the job up, but may be unable to stop it.
+        self._releases.discard(reply.tag)
         inbox = self._pending.pop(reply.tag, (None, None))[0]
         if inbox is not None:
             arrays = [reply.allocated] if reply.HasField("allocated") else reply.ran.outputs

@@ -26,10 +26,20 @@ def assert_lists(arrays, *expected):
 
 
 def eventually(condition):
+    """Gives the condition's first true value."""
     deadline = time.monotonic() + 60
-    while not condition():
+    while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.002)
+    return value
+
+
+def endless_job():
+    """Takes minutes, in steps between which the daemon can stop it."""
+    x = wm.random(1 << 22, seed=1, dtype="uint64")
+    for _ in range(1000):
+        x = wm.sort(x * 0x9E3779B97F4A7C15)
+    return x
 
 
 def start_python(program):
