@@ -43,6 +43,7 @@ class Shell:
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsysbinary):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GRPC_VERBOSITY", "")  # Or the command would set it for all later tests.
     return Shell(capsysbinary)
 
 

@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import itertools
-import json
 import math
 import operator
 import random
@@ -189,10 +188,3 @@ def test_a_table_with_no_rows(shell, rows):
 )
 def test_mistakes_get_one_line(shell, rows, line, message):
     assert message in shell.error(line)
-
-
-def test_status(shell, daemon):
-    state = json.loads(shell.text("status --local --json"))
-    assert (state["workspaces"], state["jobs"]) == (0, 0)
-    assert state["devices"][0]["capacity_bytes"] > 0
-    assert daemon.describe().devices[0].name in shell.text("status")

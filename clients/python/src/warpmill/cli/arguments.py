@@ -1,6 +1,7 @@
 """The command line's grammar."""
 
 import argparse
+import contextlib
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,13 +13,24 @@ from warpmill.cli.aggregates import Request, Statistic
 from warpmill.cli.formats import Format
 from warpmill.cli.text import printable
 
+# The arguments of `wm.connect` that have flags. A token has none, since all users can see those.
+CREDENTIALS = {
+    "token_file": "holds the token by which the daemon knows you",
+    "ca_file": "the authority that signed the daemon's certificate (default: the system's)",
+    "cert_file": "your certificate, in place of a token",
+    "key_file": "its private key",
+    "server_name": "the name in the daemon's certificate (default: the address's host)",
+}
+
 _EXAMPLES = """examples:
   warpmill sort weather.csv --by temp -o sorted.parquet
   warpmill group weather.csv --by origin --mean temp --count
   warpmill select weather.csv --where 'temp > 90' | warpmill histogram --of humid
   warpmill reduce samples.npy --sum --local
+  warpmill status --watch --address gpu7:7070 --ca-file ca.crt --token-file token
 """
 _MOST_BINS = 1_000_000
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.01, 86_400
 _RAW_TYPES = [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 _RAW_TYPES += ["float16", "float32", "float64"]
 _STATISTICS: dict[Statistic, str] = {
@@ -59,10 +71,25 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         _add_output(command)
         _add_csv(command)
         _add_daemon(command)
-    status = subparsers.add_parser("status", help="show the daemon's devices, memory and clients")
-    status.add_argument("--json", action="store_true", help="as a JSON object")
-    _add_daemon(status)
-    return parser.parse_args(argv)
+    summary = "show the daemon's devices, and what its tenants use"
+    _add_status(subparsers.add_parser("status", help=summary, allow_abbrev=False))
+    args = parser.parse_args(argv)
+    if args.local and any(getattr(args, setting) for setting in CREDENTIALS):
+        parser.error("--local starts a daemon that needs no token or certificate; leave them out")
+    return args
+
+
+def _add_status(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="as a JSON object on one line")
+    parser.add_argument(
+        "--watch",
+        nargs="?",
+        type=_interval,
+        const=2.0,
+        metavar="SECONDS",
+        help="again and again until Ctrl-C (default: every 2 seconds)",
+    )
+    _add_daemon(parser)
 
 
 def _add_sort(parser: argparse.ArgumentParser) -> None:
@@ -191,9 +218,26 @@ def _add_csv(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_daemon(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("daemon").add_mutually_exclusive_group().add_argument
-    add("--address", help="default: WARPMILL_ADDRESS, or else the usual socket directory")
+    group = parser.add_argument_group(
+        "daemon",
+        "Each but --local has a variable as its default: WARPMILL_ADDRESS, WARPMILL_TOKEN_FILE and "
+        "so on. WARPMILL_TOKEN may hold a token itself.",
+    )
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--address", help="a socket directory, or HOST:PORT (default: the usual directory)")
     add("--local", action="store_true", help="start a private warpmilld for this command")
+    for setting, about in CREDENTIALS.items():
+        kind = setting.rpartition("_")[2].upper()
+        group.add_argument(f"--{setting.replace('_', '-')}", metavar=kind, help=about)
+
+
+def _interval(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if _SHORTEST_INTERVAL <= float(text) <= _LONGEST_INTERVAL:
+            return float(text)
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not a number of seconds from {_SHORTEST_INTERVAL} to {_LONGEST_INTERVAL:,}"
+    )
 
 
 def _path(text: str) -> Path | None:

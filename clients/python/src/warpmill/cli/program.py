@@ -1,7 +1,7 @@
 """One run of the command, from its arguments to its exit status."""
 
+import contextlib
 import dataclasses
-import json
 import os
 import shutil
 import signal
@@ -11,8 +11,11 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 import warpmill as wm
+from warpmill._address import Address
+from warpmill._credentials import Credentials
 from warpmill.cli import arguments, reading, terminal
 from warpmill.cli.errors import CommandError
 from warpmill.cli.formats import CsvOptions
@@ -27,6 +30,8 @@ _EXTRA = ("pyarrow", "duckdb")
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command, and gives its exit status. A signal or a closed pipe ends the process."""
     args = arguments.parse(argv)
+    if not args.local:  # gRPC would log a failure of TLS, which the error explains better.
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     with _Signals() as signals:
         try:
             _show_status(args) if args.command == "status" else _run(args)
@@ -81,18 +86,31 @@ def _explain(error: Exception) -> str | None:
     return "out of memory" if isinstance(error, MemoryError) else None
 
 
+def _credentials(args: Namespace) -> dict[str, Any]:
+    return {setting: getattr(args, setting) for setting in arguments.CREDENTIALS}
+
+
 def _connect(args: Namespace) -> wm.Connection:
-    return wm.local() if args.local else wm.connect(args.address)
+    return wm.local() if args.local else wm.connect(args.address, **_credentials(args))
 
 
 def _show_status(args: Namespace) -> None:
-    with _connect(args) as connection:
-        state = connection.describe()
-    state = dataclasses.replace(state, workspaces=state.workspaces - 1)  # One is this command's.
-    if args.json:
-        print(json.dumps({"address": connection.address, **dataclasses.asdict(state)}))
-    else:
-        print(*terminal.status(connection.address, state), sep="\n")
+    from warpmill._local import LocalDaemon
+    from warpmill._observer import Observer
+    from warpmill.cli import status
+
+    with contextlib.ExitStack() as stack:
+        if args.local:
+            private = LocalDaemon([])
+            stack.callback(private.stop)
+            address, credentials = private.directory, Credentials()
+        else:
+            address, credentials = args.address, Credentials.resolve(**_credentials(args))
+        observer = stack.enter_context(Observer(Address.parse(address), credentials))
+        if args.watch is None:
+            status.show(observer, as_json=args.json)
+        else:
+            status.watch(observer, args.watch, as_json=args.json)
 
 
 def _run(args: Namespace) -> None:
@@ -129,4 +147,4 @@ def _draw(result: Result, command: str) -> None:
         lines = terminal.histogram(result, columns, encoding)
     else:
         lines = terminal.table(result, columns)
-    sys.stdout.buffer.write("\n".join([*lines, ""]).encode(encoding, "backslashreplace"))
+    terminal.write(lines)

@@ -1,10 +1,10 @@
 """Results laid out for a person."""
 
 import math
+import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-import warpmill as wm
 from warpmill.cli.table import ALL_ROWS, Output, Result
 from warpmill.cli.text import counted, printable
 
@@ -19,16 +19,8 @@ def table(result: Result, columns: int) -> list[str]:
     """Aligned rows. Of a result too long or wide for the screen, a part and a note that says so."""
     is_long = len(result) > _MOST_ROWS
     parts = [slice(_ROWS_AT_EACH_END), slice(-_ROWS_AT_EACH_END, None)] if is_long else [ALL_ROWS]
-    shown: list[list[str]] = []
-    used = 0
-    for output in result.outputs:
-        cells = _aligned(output, parts)
-        used += width(cells[0]) + len(_GAP)
-        if shown and used - len(_GAP) > columns:
-            break
-        shown.append(cells)
-    lines = [_GAP.join(row).rstrip() for row in zip(*shown, strict=True)]
-    if is_long or len(shown) < len(result.outputs):
+    lines, shown = side_by_side((_aligned(output, parts) for output in result.outputs), columns)
+    if is_long or shown < len(result.outputs):
         size = f"{counted(len(result), 'row')}, {counted(len(result.outputs), 'column')}"
         lines.append(f"({size}; to see them all, use -o, a pipe or --format csv)")
     return lines
@@ -37,8 +29,8 @@ def table(result: Result, columns: int) -> list[str]:
 def histogram(result: Result, columns: int, encoding: str) -> list[str]:
     """A bar for each bin. One that holds anything is never blank."""
     lows, highs, counts = (output.column.objects(ALL_ROWS) for output in result.outputs)
-    edges = _padded(_edge_labels([*lows, highs[-1]]), right=True)
-    totals = _padded([f"{count:,}" for count in counts], right=True)
+    edges = padded(_edge_labels([*lows, highs[-1]]), right=True)
+    totals = padded([f"{count:,}" for count in counts], right=True)
     labels = [f"{edges[i]} to {edges[i + 1]}  {total} " for i, total in enumerate(totals)]
     room = max(columns - len(labels[0]) - 1, 10)
     scale = 8 * room / max(*counts, 1)
@@ -51,18 +43,23 @@ def histogram(result: Result, columns: int, encoding: str) -> list[str]:
     return [*lines, f"({counted(sum(counts), 'value')}{note})"]
 
 
-def status(address: str, state: wm.DaemonState) -> list[str]:
-    facts = [("daemon", address)]
-    for device in state.devices:
-        used, held, capacity = device.used_bytes, device.held_bytes, device.capacity_bytes
-        memory = f"{_size(used)} of {_size(capacity)} in use, {_size(max(held - used, 0))} cached"
-        facts += [("device", device.name), ("memory", memory)]
-    facts += [
-        ("clients", f"{state.workspaces:,}"),
-        ("shared", f"{_size(state.region_bytes)} in {counted(state.regions, 'region')}"),
-        ("jobs", f"{state.jobs:,} queued or running"),
-    ]
-    return [f"{name:9}{printable(value)}" for name, value in facts]
+def side_by_side(columns: Iterable[list[str]], room: int) -> tuple[list[str], int]:
+    """The lines that padded columns make, and how many columns fit. The first always does."""
+    shown: list[list[str]] = []
+    used = 0
+    for cells in columns:
+        used += width(cells[0]) + len(_GAP)
+        if shown and used - len(_GAP) > room:
+            break
+        shown.append(cells)
+    return [_GAP.join(row).rstrip() for row in zip(*shown, strict=True)], len(shown)
+
+
+def write(lines: Iterable[str], *, end: bool = True) -> None:
+    """To standard output, at once, whatever its encoding can spell. `end` ends the last line."""
+    text = "\n".join(lines) + ("\n" if end else "")
+    sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
+    sys.stdout.buffer.flush()
 
 
 def width(text: str) -> int:
@@ -84,7 +81,7 @@ def _aligned(output: Output, parts: list[slice]) -> list[str]:
     first, *rest = (output.column.text(output.rows(part)) for part in parts)
     cells = [output.name, *first, *(cell for part in rest for cell in ["...", *part])]
     shown = [clipped(printable(cell), _WIDEST_CELL) for cell in cells]
-    return _padded(shown, right=all(map(_is_number, first)))
+    return padded(shown, right=all(map(_is_number, first)))
 
 
 def _is_number(cell: str) -> bool:
@@ -95,7 +92,7 @@ def _is_number(cell: str) -> bool:
     return True
 
 
-def _padded(cells: Sequence[str], *, right: bool) -> list[str]:
+def padded(cells: Sequence[str], *, right: bool) -> list[str]:
     widest = max(map(width, cells))
     spaces = [" " * (widest - width(cell)) for cell in cells]
     return [pad + cell if right else cell + pad for pad, cell in zip(spaces, cells, strict=True)]
@@ -115,8 +112,3 @@ def _bar(eighths: int, encoding: str) -> str:
     if encoding.lower() != "utf-8":
         return "#" * math.ceil(eighths / 8)
     return _EIGHTHS[8] * (eighths // 8) + _EIGHTHS[eighths % 8]
-
-
-def _size(count: int) -> str:
-    power = min(max(count.bit_length() - 1, 0) // 10, 4)
-    return f"{count / 1024**power:.1f} {'KMGT'[power - 1]}iB" if power else f"{count} B"
