@@ -1,35 +1,30 @@
 // warpmilld: flags and wiring.
 
-#include <sys/resource.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <csignal>
 #include <cstdint>
 #include <cstdlib>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
 #include "absl/flags/usage.h"
 #include "absl/flags/usage_config.h"
-#include "absl/log/globals.h"
-#include "absl/log/initialize.h"
 #include "absl/log/log.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "base/address.h"
-#include "base/memory_limit.h"
 #include "base/status.h"
-#include "server/backend/cpu/open.h"
-#include "server/backend/cuda/open.h"
+#include "server/devices.h"
 #include "server/engine/engine.h"
+#include "server/log.h"
+#include "server/process.h"
+#include "server/rpc/config_file.h"
+#include "server/rpc/endpoint.h"
+#include "server/rpc/probe.h"
 #include "server/rpc/server.h"
 #include "server/rpc/socket_directory.h"
 #include "server/rpc/watchdog.h"
@@ -47,13 +42,31 @@ std::string DefaultKernelCache() {
 
 ABSL_FLAG(std::string, socket_dir, warpmill::DefaultSocketDirectory(),
           "The directory for the daemon's sockets. Only its owner may write to it.");
+ABSL_FLAG(std::string, socket_group, "",
+          "A group, by name or number, whose members may use the sockets too.");
+ABSL_FLAG(std::string, config, "",
+          "A file of tenants, quotas and TLS: a warpmill.v1.Config in text format. Changes to it "
+          "take effect without a restart.");
+ABSL_FLAG(std::optional<warpmill::rpc::Endpoint>, listen, std::nullopt,
+          "HOST:PORT for remote clients. The config must give TLS, and tokens or a client CA.");
+ABSL_FLAG(std::optional<warpmill::rpc::Endpoint>, metrics, std::nullopt,
+          "HOST:PORT for Prometheus, at /metrics in plain HTTP.");
+ABSL_FLAG(std::optional<warpmill::rpc::Endpoint>, health, std::nullopt,
+          "HOST:PORT for probes: gRPC health alone, in plain text.");
+ABSL_FLAG(bool, probe, false,
+          "Start no daemon, but exit with 0 if the one at --socket_dir is serving, and else 1.");
 ABSL_FLAG(std::string, devices, "auto",
-          "cpu, cuda (the first GPU), cuda:N, or auto: cuda if there is a GPU, and else cpu.");
+          "cuda (all GPUs), cpu, a list such as cuda:0,cuda:2, or auto: cuda if there is a GPU, "
+          "and else cpu. A device that is listed twice is two that split its memory.");
 ABSL_FLAG(std::optional<uint64_t>, memory_limit, std::nullopt,
-          "Bytes of device memory for jobs and resident arrays. By default, nearly all that is "
-          "free on a GPU, or half of the host's memory on the CPU.");
+          "Bytes of each device's memory for jobs and resident arrays. By default, nearly all that "
+          "is free on a GPU, or half of the host's memory on the CPU.");
 ABSL_FLAG(std::optional<uint64_t>, shared_limit, std::nullopt,
-          "Bytes of clients' shared memory to map and pin. By default, half of the host's memory.");
+          "Bytes of clients' shared memory to map and pin. By default, half of the host's memory "
+          "that CPU devices leave.");
+ABSL_FLAG(std::optional<absl::Duration>, stuck_after, std::nullopt,
+          "Restart if a device takes so long over one step; 0 is never. By default, 60s on GPUs "
+          "and never on the CPU.");
 ABSL_FLAG(absl::Duration, drain_timeout, absl::Seconds(20),
           "How long work in flight may go on after SIGTERM or SIGINT.");
 ABSL_FLAG(bool, temporary, false,
@@ -69,42 +82,31 @@ ABSL_FLAG(std::string, policy_overrides, "",
 namespace warpmill {
 namespace {
 
-absl::StatusOr<std::unique_ptr<backend::Device>> OpenGpu(int ordinal) {
-  backend::cuda::Options options = {
-      .ordinal = ordinal,
-      .capacity = absl::GetFlag(FLAGS_memory_limit),
-      .cache_directory = absl::GetFlag(FLAGS_kernel_cache),
-      .warm_up = absl::GetFlag(FLAGS_warm_up),
-      .policy_architecture = absl::GetFlag(FLAGS_policy_architecture),
-      .policy_overrides = absl::GetFlag(FLAGS_policy_overrides),
-  };
-  auto device = backend::cuda::Open(options);
-  if (!absl::IsFailedPrecondition(device.status()) || options.cache_directory.empty() ||
-      options.cache_directory != DefaultKernelCache()) {
-    return device;
-  }
-  // An unsafe cache is refused. One that nobody asked for must not stop the daemon.
-  options.cache_directory.clear();
-  auto uncached = backend::cuda::Open(options);
-  LOG_IF(WARNING, uncached.ok()) << "Keeping no kernels on disk: " << device.status().message();
-  return uncached;
+DeviceOptions DeviceFlags() {
+  const std::string cache = absl::GetFlag(FLAGS_kernel_cache);
+  return {.names = absl::GetFlag(FLAGS_devices),
+          .memory_limit = absl::GetFlag(FLAGS_memory_limit),
+          .shared_limit = absl::GetFlag(FLAGS_shared_limit),
+          .cuda = {.cache_directory = cache,
+                   .warm_up = absl::GetFlag(FLAGS_warm_up),
+                   .policy_architecture = absl::GetFlag(FLAGS_policy_architecture),
+                   .policy_overrides = absl::GetFlag(FLAGS_policy_overrides)},
+          // An unsafe cache is refused. One that nobody asked for must not stop the daemon.
+          .cache_is_optional = !cache.empty() && cache == DefaultKernelCache()};
 }
 
-absl::StatusOr<std::unique_ptr<backend::Device>> OpenDevice(std::string_view name) {
-  if (name == "cpu") return backend::cpu::Open(absl::GetFlag(FLAGS_memory_limit));
-  if (name == "cuda") return OpenGpu(0);
-  int ordinal = 0;
-  if (std::string_view number = name;
-      absl::ConsumePrefix(&number, "cuda:") && absl::SimpleAtoi(number, &ordinal) && ordinal >= 0) {
-    return OpenGpu(ordinal);
+absl::StatusOr<engine::Options> EngineOptions(const Devices& devices, rpc::Watchdog& watchdog) {
+  engine::Options options = {
+      .max_region_bytes = devices.shared_limit,
+      .on_fault = [&watchdog](const absl::Status& cause) { watchdog.ReportFault(cause); }};
+  const absl::Duration stuck =
+      absl::GetFlag(FLAGS_stuck_after).value_or(absl::Seconds(devices.are_gpus ? 60 : 0));
+  if (stuck < absl::ZeroDuration() || stuck > absl::Hours(24)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--stuck_after is ", stuck, "; give at most 24h, or 0 for never"));
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("--devices is \"", name, "\"; give auto, cpu, cuda or cuda:N"));
-}
-
-engine::Options EngineOptions() {
-  const uint64_t shared = absl::GetFlag(FLAGS_shared_limit).value_or(HostMemoryLimit() / 2);
-  return {.max_region_bytes = static_cast<int64_t>(std::min<uint64_t>(shared, INT64_MAX))};
+  if (stuck > absl::ZeroDuration()) options.stuck_after = absl::ToChronoNanoseconds(stuck);
+  return options;
 }
 
 rpc::Watchdog::Options WatchdogOptions() {
@@ -114,40 +116,66 @@ rpc::Watchdog::Options WatchdogOptions() {
       .temporary = absl::GetFlag(FLAGS_temporary)};
 }
 
-// Comes before any thread.
-void PrepareProcess() {
-  umask(S_IRWXG | S_IRWXO);  // Sockets and cached kernels are for this user alone.
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;  // The usual 1,024 are fewer than the clients allowed.
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
-  std::signal(SIGPIPE, SIG_IGN);
-  rpc::Watchdog::BlockSignals(WatchdogOptions());
+void LogStart(const rpc::SocketDirectory& directory, const Devices& devices,
+              const rpc::Server::Endpoints& endpoints) {
+  const auto field = [](std::string_view name, const std::optional<rpc::Endpoint>& endpoint) {
+    return endpoint ? absl::StrCat(" ", name, "=", *endpoint) : "";
+  };
+  LOG(INFO) << "Serving " << directory.path().native() << " on " << devices.description
+            << field("tcp", endpoints.tcp) << field("metrics", endpoints.metrics)
+            << field("health", endpoints.health);
 }
 
-absl::Status Serve() {
-  PrepareProcess();
+absl::Status Serve(std::vector<std::string> arguments) {
+  const Process process(std::move(arguments));
+  rpc::Watchdog::BlockSignals(WatchdogOptions());
+  const rpc::Server::Endpoints endpoints =
+      Process::KeepPorts({.tcp = absl::GetFlag(FLAGS_listen),
+                          .metrics = absl::GetFlag(FLAGS_metrics),
+                          .health = absl::GetFlag(FLAGS_health)});
+  rpc::ConfigFile config(absl::GetFlag(FLAGS_config), endpoints.tcp.has_value());
+  ASSIGN_OR_RETURN(rpc::Policy policy, config.Load());
   ASSIGN_OR_RETURN(const auto directory,
-                   rpc::SocketDirectory::Claim(absl::GetFlag(FLAGS_socket_dir)));
+                   rpc::SocketDirectory::Claim(absl::GetFlag(FLAGS_socket_dir),
+                                               absl::GetFlag(FLAGS_socket_group)));
   rpc::Watchdog watchdog(directory, WatchdogOptions());
 
-  std::string devices = absl::GetFlag(FLAGS_devices);
-  std::string_view remark;
-  if (devices == "auto") {
-    ASSIGN_OR_RETURN(const int gpus, backend::cuda::CountDevices());
-    devices = gpus > 0 ? "cuda" : "cpu";
-    if (gpus == 0) remark = ", because this machine has no GPU";
-  }
-  ASSIGN_OR_RETURN(const auto device, OpenDevice(devices));
-  engine::Engine engine(*device, EngineOptions());
-  ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(directory, engine));
-  LOG(INFO) << "Serving " << directory.path().native() << " on " << device->name() << remark;
+  ASSIGN_OR_RETURN(const Devices devices, Devices::Open(DeviceFlags()));
+  ASSIGN_OR_RETURN(const engine::Options options, EngineOptions(devices, watchdog));
+  engine::Engine engine(devices.pointers(), options);
+  ASSIGN_OR_RETURN(const auto server,
+                   rpc::Server::Start(engine, endpoints, std::move(config), std::move(policy)));
+  LogStart(directory, devices, server->endpoints());  // Whoever finds it ready can read its ports.
+  RETURN_IF_ERROR(server->OpenSockets(directory));
+  Process::Notify("READY=1");
 
-  watchdog.AwaitStop();
+  if (const absl::Status fault = watchdog.AwaitStop(); !fault.ok()) {
+    LOG(ERROR) << "Restarting after a fault: " << fault.message();
+    server->Abandon();
+    watchdog.HandOver();
+    process.Restart(server->endpoints());
+  }
+  Process::Notify("STOPPING=1");
   const int unfinished =
       server->Drain(absl::ToChronoNanoseconds(absl::GetFlag(FLAGS_drain_timeout)));
   LOG_IF(WARNING, unfinished > 0) << "Out of time; requests cut short: " << unfinished;
   return absl::OkStatus();
+}
+
+int Conclude(std::string_view failure, const absl::Status& status) {
+  LOG_IF(ERROR, !status.ok()) << failure << ": " << status.message();
+  return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int Run(std::vector<std::string> arguments, const std::vector<char*>& unparsed) {
+  if (unparsed.size() > 1) {
+    return Conclude("Cannot start", absl::InvalidArgumentError(absl::StrCat(
+                                        "\"", unparsed[1], "\" is no flag; see --help")));
+  }
+  if (absl::GetFlag(FLAGS_probe)) {
+    return Conclude("Not serving", rpc::Probe(absl::GetFlag(FLAGS_socket_dir)));
+  }
+  return Conclude("Cannot start", Serve(std::move(arguments)));
 }
 
 }  // namespace
@@ -159,15 +187,7 @@ int main(int argc, char** argv) {
       .contains_help_flags = [](std::string_view file) { return file.ends_with("server/main.cc"); },
       .version_string = [] { return "warpmilld " WARPMILL_VERSION "\n"; },
   });
-  const std::vector<char*> arguments = absl::ParseCommandLine(argc, argv);
-  absl::InitializeLog();
-  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
-
-  const absl::Status status = arguments.size() == 1
-                                  ? warpmill::Serve()
-                                  : absl::InvalidArgumentError(absl::StrCat(
-                                        "\"", arguments[1], "\" is no flag; see --help"));
-  if (status.ok()) return EXIT_SUCCESS;
-  LOG(ERROR) << "Cannot start: " << status.message();
-  return EXIT_FAILURE;
+  const std::vector<char*> unparsed = absl::ParseCommandLine(argc, argv);
+  warpmill::StartLog();
+  return warpmill::Run({argv, argv + argc}, unparsed);
 }

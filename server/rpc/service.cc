@@ -6,9 +6,11 @@
 #include <span>
 #include <string>
 
+#include "base/quota.h"
 #include "base/status.h"
 #include "base/wire.h"
 #include "server/rpc/caller.h"
+#include "server/rpc/credentials.h"
 #include "server/rpc/status.h"
 
 namespace warpmill::rpc {
@@ -17,11 +19,13 @@ namespace {
 // Both transfers visit the engine once for each message. While they wait for the client, they hold
 // neither a queue nor the array.
 
-absl::StatusOr<uint64_t> ReceiveArray(engine::Engine& engine, const engine::Caller& caller,
+absl::StatusOr<uint64_t> ReceiveArray(engine::Engine& engine, engine::Tenant& tenant,
+                                      const engine::Caller& caller,
                                       grpc::ServerReader<v1::UploadRequest>& reader) {
+  ASSIGN_OR_RETURN(const Quota::Ticket ticket, tenant.limits().transfers.Take());
   v1::UploadRequest chunk;
   if (!reader.Read(&chunk)) return 0;
-  ASSIGN_OR_RETURN(const auto workspace, engine.FindWorkspace(chunk.workspace()));
+  ASSIGN_OR_RETURN(const auto workspace, engine.FindWorkspace(chunk.workspace(), &tenant));
   const uint64_t resident = chunk.resident();
   uint64_t written = 0;
   do {
@@ -37,10 +41,11 @@ absl::StatusOr<uint64_t> ReceiveArray(engine::Engine& engine, const engine::Call
   return written;
 }
 
-absl::Status SendArray(engine::Engine& engine, const engine::Caller& caller,
+absl::Status SendArray(engine::Engine& engine, engine::Tenant& tenant, const engine::Caller& caller,
                        const v1::DownloadRequest& request,
                        grpc::ServerWriter<v1::DownloadReply>& writer) {
-  ASSIGN_OR_RETURN(const auto workspace, engine.FindWorkspace(request.workspace()));
+  ASSIGN_OR_RETURN(const Quota::Ticket ticket, tenant.limits().transfers.Take());
+  ASSIGN_OR_RETURN(const auto workspace, engine.FindWorkspace(request.workspace(), &tenant));
   ASSIGN_OR_RETURN(
       const uint64_t size,
       engine::Engine::Measure(*workspace, request.resident(), request.offset(),
@@ -58,70 +63,68 @@ absl::Status SendArray(engine::Engine& engine, const engine::Caller& caller,
 
 }  // namespace
 
-Service::Service(engine::Engine& engine, Traffic& traffic)
-    : engine_(engine),
-      traffic_(traffic),
-      transfers_(kMaxTransfers, "uploads and downloads", "try again when some have ended"),
-      workers_(kMaxWorkers, kWorkerIdleTime) {}
+absl::StatusOr<Access::Identity> Service::Identify(grpc::ServerContext& context) {
+  RETURN_IF_ERROR(traffic_.CheckAlive());
+  return access_.Identify(CredentialsOf(context, transport_));
+}
 
-grpc::Status Service::Admit(std::string_view fetching_from,
-                            absl::FunctionRef<absl::Status()> handle) {
-  const absl::StatusOr<Traffic::Pass> pass = traffic_.Enter(fetching_from);
-  return ToGrpc(pass.ok() ? traffic_.Explain(handle()) : pass.status());
+absl::Status Service::Admit(grpc::ServerContext& context, std::string_view fetching_from,
+                            Handler handle) {
+  ASSIGN_OR_RETURN(const Access::Identity identity, Identify(context));
+  ASSIGN_OR_RETURN(const Traffic::Pass pass, traffic_.Enter(fetching_from));
+  return traffic_.Explain(handle(identity));
 }
 
 grpc::Status Service::Run(grpc::ServerContext* context, const v1::RunRequest* request,
                           v1::RunReply* reply) {
-  return Admit(IsFetch(*request) ? request->workspace() : std::string_view(),
-               [&]() -> absl::Status {
-                 ASSIGN_OR_RETURN(*reply, engine_.Run(*request, CallerOf(*context)));
-                 return absl::OkStatus();
-               });
+  const auto run = [&](const Access::Identity& identity) -> absl::Status {
+    ASSIGN_OR_RETURN(*reply, engine_.Run(identity.tenant, *request, CallerOf(*context)));
+    return absl::OkStatus();
+  };
+  return ToGrpc(
+      Admit(*context, IsFetch(*request) ? request->workspace() : std::string_view(), run));
 }
 
-grpc::Status Service::OpenWorkspace(grpc::ServerContext*, WorkspaceStream::Stream* stream) {
-  // A drain waits for the stream's requests, and not for the stream.
+// A drain waits for the stream's requests, and not for the stream.
+grpc::Status Service::OpenWorkspace(grpc::ServerContext* context, WorkspaceStream::Stream* stream) {
+  Access::Identity holder;
   engine::Engine::OwnedWorkspace workspace;
-  const grpc::Status opened = Admit({}, [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(workspace, engine_.OpenWorkspace());
+  const auto open = [&](const Access::Identity& identity) -> absl::Status {
+    holder = identity;
+    ASSIGN_OR_RETURN(workspace, engine_.OpenWorkspace(identity.tenant));
     return absl::OkStatus();
-  });
-  if (opened.ok()) WorkspaceStream(engine_, *workspace, traffic_, workers_, *stream).Serve();
-  return opened;
+  };
+  if (const absl::Status opened = Admit(*context, {}, open); !opened.ok()) return ToGrpc(opened);
+  const Access::Lease lease(access_, holder, [context] { context->TryCancel(); });
+  WorkspaceStream(engine_, *workspace, traffic_, workers_, *stream).Serve();
+  return grpc::Status::OK;
 }
 
 grpc::Status Service::Upload(grpc::ServerContext* context,
                              grpc::ServerReader<v1::UploadRequest>* reader,
                              v1::UploadReply* reply) {
-  return Admit({}, [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const Quota::Ticket ticket, transfers_.Take());
-    ASSIGN_OR_RETURN(const uint64_t size, ReceiveArray(engine_, CallerOf(*context), *reader));
+  const auto upload = [&](const Access::Identity& identity) -> absl::Status {
+    ASSIGN_OR_RETURN(const uint64_t size,
+                     ReceiveArray(engine_, *identity.tenant, CallerOf(*context), *reader));
     reply->set_size(size);
     return absl::OkStatus();
-  });
+  };
+  return ToGrpc(Admit(*context, {}, upload));
 }
 
 grpc::Status Service::Download(grpc::ServerContext* context, const v1::DownloadRequest* request,
                                grpc::ServerWriter<v1::DownloadReply>* writer) {
-  return Admit(request->workspace(), [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const Quota::Ticket ticket, transfers_.Take());
-    return SendArray(engine_, CallerOf(*context), *request, *writer);
-  });
+  const auto download = [&](const Access::Identity& identity) {
+    return SendArray(engine_, *identity.tenant, CallerOf(*context), *request, *writer);
+  };
+  return ToGrpc(Admit(*context, request->workspace(), download));
 }
 
-grpc::Status Service::Describe(grpc::ServerContext*, const v1::DescribeRequest*,
+grpc::Status Service::Describe(grpc::ServerContext* context, const v1::DescribeRequest*,
                                v1::DescribeReply* reply) {
-  const engine::Engine::Usage usage = engine_.usage();
-  v1::DescribeReply::Device& device = *reply->add_devices();
-  device.set_name(usage.device);
-  device.set_capacity_bytes(static_cast<int64_t>(usage.memory.capacity));
-  device.set_used_bytes(static_cast<int64_t>(usage.memory.used));
-  device.set_held_bytes(static_cast<int64_t>(usage.memory.held));
-  reply->set_workspaces(usage.workspaces);
-  reply->set_regions(usage.regions);
-  reply->set_region_bytes(usage.region_bytes);
-  reply->set_jobs(usage.jobs);
-  return grpc::Status::OK;
+  const absl::StatusOr<Access::Identity> identity = Identify(*context);
+  if (identity.ok()) *reply = engine_.Describe(identity->tenant.get());
+  return ToGrpc(identity.status());
 }
 
 }  // namespace warpmill::rpc

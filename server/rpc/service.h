@@ -4,13 +4,13 @@
 #include <grpcpp/support/status.h>
 #include <grpcpp/support/sync_stream.h>
 
-#include <chrono>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "base/quota.h"
+#include "absl/status/statusor.h"
 #include "server/engine/engine.h"
+#include "server/rpc/access.h"
 #include "server/rpc/traffic.h"
 #include "server/rpc/workers.h"
 #include "server/rpc/workspace_stream.h"
@@ -18,15 +18,16 @@
 
 namespace warpmill::rpc {
 
-// The calls of service.proto. Each has a thread to itself.
+// The calls of service.proto, on one transport. Each has a thread to itself.
 class Service final : public v1::Warpmill::Service {
  public:
-  // Upload and Download streams. Each holds one message's worth of memory.
-  static constexpr int kMaxTransfers = 256;
-  static constexpr int kMaxWorkers = 4096;
-  static constexpr std::chrono::seconds kWorkerIdleTime{10};
-
-  Service(engine::Engine& engine, Traffic& traffic);
+  Service(Transport transport, engine::Engine& engine, Access& access, Traffic& traffic,
+          Workers& workers)
+      : transport_(transport),
+        engine_(engine),
+        access_(access),
+        traffic_(traffic),
+        workers_(workers) {}
 
   grpc::Status Run(grpc::ServerContext* context, const v1::RunRequest* request,
                    v1::RunReply* reply) override;
@@ -40,13 +41,17 @@ class Service final : public v1::Warpmill::Service {
                         v1::DescribeReply* reply) override;
 
  private:
-  // Handles a call that a drain waits for. `fetching_from` is as in Traffic::Enter().
-  grpc::Status Admit(std::string_view fetching_from, absl::FunctionRef<absl::Status()> handle);
+  using Handler = absl::FunctionRef<absl::Status(const Access::Identity&)>;
 
+  absl::StatusOr<Access::Identity> Identify(grpc::ServerContext& context);
+  // Handles a call that a drain waits for. `fetching_from` is as in Traffic::Enter().
+  absl::Status Admit(grpc::ServerContext& context, std::string_view fetching_from, Handler handle);
+
+  const Transport transport_;
   engine::Engine& engine_;
+  Access& access_;
   Traffic& traffic_;
-  Quota transfers_;
-  Workers workers_;
+  Workers& workers_;
 };
 
 }  // namespace warpmill::rpc

@@ -1,6 +1,7 @@
 #include "server/rpc/socket_directory.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -12,6 +13,7 @@
 #include <system_error>
 
 #include "absl/status/status.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/address.h"
@@ -44,9 +46,34 @@ absl::Status CheckPrivate(const std::string& path, int directory) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<gid_t> FindGroup(const std::string& name) {
+  if (gid_t number = 0; absl::SimpleAtoi(name, &number)) return number;
+  if (const group* found = getgrnam(name.c_str())) return found->gr_gid;
+  return absl::NotFoundError(
+      absl::StrCat("--socket_group: there is no group \"", name, "\"; give a name or a number"));
+}
+
+absl::Status Share(const std::filesystem::path& path, gid_t group, mode_t mode) {
+  if (chown(path.c_str(), static_cast<uid_t>(-1), group) == 0 && chmod(path.c_str(), mode) == 0) {
+    return absl::OkStatus();
+  }
+  return absl::ErrnoToStatus(
+      errno, absl::StrCat("--socket_group: cannot open ", path.native(), " to group ", group,
+                          ", which the daemon must be a member of"));
+}
+
+// A group must be able to pass through them.
+void CreateParents(const std::filesystem::path& path) {
+  const mode_t before = umask(S_IWGRP | S_IWOTH);
+  std::error_code ignored;  // Creating `path` then fails too.
+  std::filesystem::create_directories(path.parent_path(), ignored);
+  umask(before);
+}
+
 }  // namespace
 
-absl::StatusOr<SocketDirectory> SocketDirectory::Claim(const std::filesystem::path& path) {
+absl::StatusOr<SocketDirectory> SocketDirectory::Claim(const std::filesystem::path& path,
+                                                       const std::string& group) {
   if (path.empty()) return absl::InvalidArgumentError("--socket_dir is empty; name a directory");
   const std::string name = (path / "").lexically_normal().parent_path();  // No slash at the end.
   if (name.size() > kMaxPathBytes) {
@@ -55,8 +82,7 @@ absl::StatusOr<SocketDirectory> SocketDirectory::Claim(const std::filesystem::pa
                      " bytes; give --socket_dir a path of at most ", kMaxPathBytes));
   }
 
-  std::error_code reported_below;
-  std::filesystem::create_directories(std::filesystem::path(name).parent_path(), reported_below);
+  CreateParents(name);
   if (mkdir(name.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot create the socket directory ", name));
   }
@@ -73,7 +99,16 @@ absl::StatusOr<SocketDirectory> SocketDirectory::Claim(const std::filesystem::pa
 
   SocketDirectory claim(name, std::move(directory));
   claim.RemoveSockets();
+  if (!group.empty()) {
+    ASSIGN_OR_RETURN(claim.group_, FindGroup(group));
+    RETURN_IF_ERROR(Share(name, *claim.group_, S_IRWXU | S_IRGRP | S_IXGRP));
+  }
   return claim;
+}
+
+absl::Status SocketDirectory::Publish(std::string_view socket) const {
+  if (!group_) return absl::OkStatus();
+  return Share(path_ / socket, *group_, S_IRUSR | S_IWUSR | S_IRGRP | S_IWGRP);
 }
 
 SocketDirectory::~SocketDirectory() {

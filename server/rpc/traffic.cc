@@ -16,6 +16,11 @@ absl::Status Stopping() {
   return absl::UnavailableError("the daemon is stopping; try again when it is back");
 }
 
+absl::Status Restarting() {
+  return absl::UnavailableError(
+      "the daemon is restarting after a fault of its device; try again in a few seconds");
+}
+
 }  // namespace
 
 bool IsFetch(const v1::RunRequest& request) {
@@ -27,6 +32,7 @@ bool IsFetch(const v1::RunRequest& request) {
 
 absl::StatusOr<Traffic::Pass> Traffic::Enter(std::string_view fetching_from) {
   Lock lock(mutex_);
+  if (phase_ == Phase::kAbandoned) return Restarting();
   if (phase_ == Phase::kCut || (phase_ == Phase::kClosed && !HasStrays(fetching_from))) {
     return Stopping();
   }
@@ -41,9 +47,15 @@ void Traffic::Leave::operator()(Traffic* traffic) const {
 }
 
 absl::Status Traffic::Explain(absl::Status outcome) {
-  if (!absl::IsCancelled(outcome)) return outcome;
+  if (!absl::IsCancelled(outcome) && !absl::IsInternal(outcome)) return outcome;
   Lock lock(mutex_);
-  return phase_ == Phase::kCut ? Stopping() : outcome;
+  if (phase_ == Phase::kAbandoned) return Restarting();
+  return phase_ == Phase::kCut && absl::IsCancelled(outcome) ? Stopping() : outcome;
+}
+
+absl::Status Traffic::CheckAlive() {
+  Lock lock(mutex_);
+  return phase_ == Phase::kAbandoned ? Restarting() : absl::OkStatus();
 }
 
 void Traffic::Close() {
@@ -58,10 +70,15 @@ int Traffic::Drain(Clock::time_point deadline) {
   const int unfinished = inside_;
   engine_.CancelAll();
   // A client takes the end of its stream to mean that its memory is its own again.
-  Await(Clock::time_point::max(), [&] { return engine_.usage().jobs == 0; });
+  Await(Clock::time_point::max(), [&] { return engine_.jobs() == 0; });
   Await(Clock::now() + kReplyTime,
         [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return inside_ == 0; });
   return unfinished;
+}
+
+void Traffic::Abandon() {
+  Lock lock(mutex_);
+  phase_ = Phase::kAbandoned;
 }
 
 bool Traffic::HasStrays(std::string_view workspace) {

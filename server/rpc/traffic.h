@@ -34,16 +34,22 @@ class Traffic {
   // UNAVAILABLE after Close(). But a job is not over for its client until the strays are fetched,
   // so a request that could be part of that names its workspace, and gets in if that has any.
   absl::StatusOr<Pass> Enter(std::string_view fetching_from = {});
-  // How a request ended, as its client should hear it: UNAVAILABLE if Drain() cancelled it.
+  // How a request ended, as its client should hear it: UNAVAILABLE if Drain() cancelled it, or
+  // if it failed with the device.
   absl::Status Explain(absl::Status outcome);
+  // For requests that a drain neither refuses nor waits for. UNAVAILABLE after Abandon().
+  absl::Status CheckAlive();
 
   void Close();
   // Follows Close(). Waits for the requests until `deadline`, cancels those that are left, and
   // returns their number. By then no job runs, however long it took to stop.
   int Drain(engine::Clock::time_point deadline);
 
+  // In place of those two, when a device is lost. Refuses all, and waits for nothing.
+  void Abandon();
+
  private:
-  enum class Phase : uint8_t { kOpen, kClosed, kCut };
+  enum class Phase : uint8_t { kOpen, kClosed, kCut, kAbandoned };
 
   bool HasStrays(std::string_view workspace);
   bool IsOver() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -11,10 +11,16 @@
 #include "absl/time/clock.h"
 
 namespace warpmill::rpc {
+namespace {
+
+constexpr int kWakeSignal = SIGURG;  // Means nothing otherwise.
+
+}  // namespace
 
 sigset_t Watchdog::BlockSignals(const Options& options) {
   sigset_t signals;
   sigemptyset(&signals);
+  sigaddset(&signals, kWakeSignal);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
   if (options.temporary) sigaddset(&signals, SIGHUP);
@@ -28,21 +34,43 @@ Watchdog::Watchdog(const SocketDirectory& directory, const Options& options)
       signals_(BlockSignals(options)),
       thread_([this](const std::stop_token& dismissed) { Watch(dismissed); }) {}
 
-void Watchdog::Watch(const std::stop_token& dismissed) {
-  const std::stop_callback wake(dismissed, [self = pthread_self()] { pthread_kill(self, SIGINT); });
-  const int first = AwaitSignal(absl::InfiniteFuture());
-  if (dismissed.stop_requested()) return;
-  if (first == SIGHUP) Exit(first);
-  LOG(INFO) << "Stopping on " << (first == SIGTERM ? "SIGTERM" : "SIGINT");
-  stopping_.count_down();
-  const int second = AwaitSignal(absl::Now() + patience_);
-  if (!dismissed.stop_requested()) Exit(second);
+void Watchdog::ReportFault(const absl::Status& cause) { Announce(cause); }
+
+absl::Status Watchdog::AwaitStop() {
+  Lock lock(mutex_);
+  while (!reason_) announced_.wait(mutex_);
+  return *reason_;
 }
 
-int Watchdog::AwaitSignal(absl::Time deadline) const {
-  for (absl::Time now; (now = absl::Now()) < deadline;) {
+void Watchdog::HandOver() {
+  thread_.request_stop();
+  thread_.join();
+  if (heard_ != 0) kill(getpid(), heard_);
+}
+
+void Watchdog::Announce(const absl::Status& reason) {
+  Lock lock(mutex_);
+  if (!reason_) reason_ = reason;
+  announced_.notify_all();
+}
+
+void Watchdog::Watch(const std::stop_token& dismissed) {
+  const std::stop_callback wake(dismissed,
+                                [self = pthread_self()] { pthread_kill(self, kWakeSignal); });
+  heard_ = AwaitSignal(absl::InfiniteFuture(), dismissed);
+  if (heard_ == 0) return;
+  if (heard_ == SIGHUP) Exit(heard_);
+  LOG(INFO) << "Stopping on " << (heard_ == SIGTERM ? "SIGTERM" : "SIGINT");
+  Announce(absl::OkStatus());
+  const int second = AwaitSignal(absl::Now() + patience_, dismissed);
+  if (second != 0 || !dismissed.stop_requested()) Exit(second);
+}
+
+int Watchdog::AwaitSignal(absl::Time deadline, const std::stop_token& dismissed) const {
+  for (absl::Time now; !dismissed.stop_requested() && (now = absl::Now()) < deadline;) {
     const timespec timeout = absl::ToTimespec(std::min(deadline - now, absl::Hours(1)));
-    if (const int signal = sigtimedwait(&signals_, nullptr, &timeout); signal > 0) return signal;
+    const int signal = sigtimedwait(&signals_, nullptr, &timeout);
+    if (signal > 0 && signal != kWakeSignal) return signal;
   }
   return 0;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/status.h"
 
 namespace warpmill::rpc {
 
@@ -18,12 +19,23 @@ Workers::~Workers() {
   while (threads_ > 0) ended_.wait(mutex_);
 }
 
-absl::Status Workers::Start(Task task) {
+absl::Status Workers::Start(Party party, Task task) {
   Lock lock(mutex_);
-  if (idle_.empty()) return StartThread(std::move(task));
-  idle_.back()->task = std::move(task);
-  idle_.back()->posted.notify_one();
-  idle_.pop_back();
+  if (const auto busy = busy_.find(party);
+      busy != busy_.end() && busy->second == options_.max_per_party) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("your requests hold ", busy->second,
+                     " threads, which is the limit; wait for some replies"));
+  }
+  if (idle_.empty()) {
+    RETURN_IF_ERROR(StartThread(party, std::move(task)));
+  } else {
+    idle_.back()->party = party;
+    idle_.back()->task = std::move(task);
+    idle_.back()->posted.notify_one();
+    idle_.pop_back();
+  }
+  ++busy_[party];
   return absl::OkStatus();
 }
 
@@ -33,16 +45,16 @@ size_t Workers::threads() const {
 }
 
 // Not a std::thread, which can fail only by throwing.
-absl::Status Workers::StartThread(Task task) {
-  if (threads_ == max_threads_) {
+absl::Status Workers::StartThread(Party party, Task task) {
+  if (threads_ == options_.max_threads) {
     return absl::ResourceExhaustedError(absl::StrCat(
-        "all ", max_threads_, " threads that serve workspaces are busy; try again later"));
+        "all ", options_.max_threads, " threads for such requests are busy; try again later"));
   }
-  std::unique_ptr<Worker> worker(new Worker{*this, std::move(task)});
+  std::unique_ptr<Worker> worker(new Worker{*this, party, std::move(task)});
   pthread_t thread;
   if (const int error = pthread_create(&thread, nullptr, Work, worker.get()); error != 0) {
     return absl::ResourceExhaustedError(
-        absl::StrCat("cannot start a thread beside the ", threads_, " that serve workspaces (",
+        absl::StrCat("cannot start a thread beside the ", threads_, " for such requests (",
                      std::generic_category().message(error), "); send fewer requests at once"));
   }
   std::ignore = worker.release();
@@ -61,8 +73,9 @@ void* Workers::Work(void* owned_worker) {
 
 bool Workers::AwaitTask(Worker& worker) {
   Lock lock(mutex_);
+  if (--busy_[worker.party] == 0) busy_.erase(worker.party);
   idle_.push_back(&worker);
-  worker.posted.wait_for(mutex_, idle_time_, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  worker.posted.wait_for(mutex_, options_.idle_time, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     return worker.task != nullptr || closing_;
   });
   if (worker.task != nullptr) return true;

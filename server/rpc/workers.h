@@ -3,8 +3,10 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "base/mutex.h"
@@ -17,14 +19,22 @@ class Workers {
  public:
   using Task = absl::AnyInvocable<void() &&>;
 
-  // A thread ends when it has had no task for `idle_time`.
-  Workers(size_t max_threads, std::chrono::nanoseconds idle_time)
-      : max_threads_(max_threads), idle_time_(idle_time) {}
+  // Any number that tells apart those whom tasks are for.
+  using Party = uint64_t;
+
+  struct Options {
+    size_t max_threads;
+    size_t max_per_party;
+    // A thread ends when it has had no task for so long.
+    std::chrono::nanoseconds idle_time = std::chrono::seconds(10);
+  };
+
+  explicit Workers(const Options& options) : options_(options) {}
   // Waits for the tasks.
   ~Workers();
 
-  // RESOURCE_EXHAUSTED past `max_threads`, or if the system has no thread to give.
-  absl::Status Start(Task task);
+  // RESOURCE_EXHAUSTED past either limit, or if the system has no thread to give.
+  absl::Status Start(Party party, Task task);
 
   size_t threads() const;
 
@@ -32,21 +42,23 @@ class Workers {
   // Owned by its thread.
   struct Worker {
     Workers& home;
-    Task task;  // Guarded by `mutex_` while the worker is idle.
+    // Guarded by `mutex_` while the worker is idle.
+    Party party;
+    Task task;
     std::condition_variable_any posted;
   };
 
-  absl::Status StartThread(Task task) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status StartThread(Party party, Task task) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   static void* Work(void* owned_worker);
   // False if the thread should end, and then it may not touch this object again.
   bool AwaitTask(Worker& worker);
 
-  const size_t max_threads_;
-  const std::chrono::nanoseconds idle_time_;
+  const Options options_;
   mutable Mutex mutex_;
   std::condition_variable_any ended_;
   // The latest to finish gets the next task, so that a trickle of them keeps few threads alive.
   std::vector<Worker*> idle_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<Party, size_t> busy_ ABSL_GUARDED_BY(mutex_);
   size_t threads_ ABSL_GUARDED_BY(mutex_) = 0;
   bool closing_ ABSL_GUARDED_BY(mutex_) = false;
 };

@@ -64,7 +64,8 @@ void WorkspaceStream::Lead() {
 absl::Status WorkspaceStream::PassLead(Exchange& exchange, Quota& places) {
   ASSIGN_OR_RETURN(Quota::Ticket place, places.Take());
   Lock lock(mutex_);
-  RETURN_IF_ERROR(workers_.Start([this] {
+  const auto party = reinterpret_cast<Workers::Party>(workspace_.tenant().get());
+  RETURN_IF_ERROR(workers_.Start(party, [this] {
     Lead();
     Lock lock(mutex_);
     if (--busy_workers_ == 0) left_.notify_one();
@@ -75,6 +76,7 @@ absl::Status WorkspaceStream::PassLead(Exchange& exchange, Quota& places) {
 }
 
 void WorkspaceStream::Send(Exchange& exchange) {
+  exchange.request.clear_kind();  // It may be large, and the client slow.
   Lock lock(write_mutex_);
   // Not earlier, or a client that reads nothing could pile up threads here; not later, or one that
   // has read its reply could still be refused.
@@ -108,7 +110,7 @@ absl::Status WorkspaceStream::Run(Exchange& exchange) {
   }
   ASSIGN_OR_RETURN(engine::Caller caller, CallerOf(exchange.request));
   ASSIGN_OR_RETURN(const std::unique_ptr<engine::Job> job,
-                   engine_.Accept(request, workspace_.shared_from_this(), std::move(caller)));
+                   engine_.Accept(workspace_, request, std::move(caller)));
   RETURN_IF_ERROR(PassLead(exchange, unanswered_));
   ASSIGN_OR_RETURN(*exchange.reply.mutable_ran(), job->Run());
   return absl::OkStatus();

@@ -1,1 +1,1 @@
-warpmill_test(workers_test SOURCES workers_test.cc LIBRARIES warpmill_rpc)
+warpmill_test(rpc_test SOURCES policy_test.cc workers_test.cc LIBRARIES warpmill_certificates warpmill_rpc)
