@@ -65,6 +65,16 @@ TEST_F(BadInputTest, MessageTooLargeOrGarbled) {
   EXPECT_THAT(connection_.CallRaw(method, "\xff\xff"), testing::Not(IsOk()));
 }
 
+TEST_F(BadInputTest, CompressedMessageIsNotInflated) {
+  grpc::ClientContext context;
+  context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
+  v1::RunRequest request;
+  request.set_workspace(std::string(16 << 20, 'x'));
+  v1::RunReply reply;
+  EXPECT_THAT(ToStatus(connection_.stub().Run(&context, request, &reply)),
+              StatusIs(StatusCode::kUnimplemented));
+}
+
 TEST_F(BadInputTest, SlicesOfARegion) {
   ASSERT_OK_AND_ASSIGN(const uint64_t region, session_->Attach(MakeMemfd(4096).get()));
   for (const char* slice : {"offset: 4088 size: 16", "offset: 4104", "offset: 4 size: 8",
@@ -153,7 +163,7 @@ TEST_F(BadInputTest, PacketsLeakNoDescriptor) {
   };
   const std::string packet = session_->AttachPacket();
   ASSERT_OK(attach(packet, {good.get()}));
-  const int64_t before = CountInProc("fd");
+  const int64_t before = CountInProc(*daemon_, "fd");
 
   EXPECT_THAT(attach(packet, {unsealed.get()}), Fails(kInvalid, "descriptor: not sealed"));
   EXPECT_THAT(attach(packet, {sparse.get()}), Fails(kInvalid, "descriptor: sparse"));
@@ -162,12 +172,18 @@ TEST_F(BadInputTest, PacketsLeakNoDescriptor) {
   for (const int count : {0, 2, 253}) {
     EXPECT_THAT(attach(packet, std::vector(count, good.get())), Fails(kInvalid, "exactly one"));
   }
-  EXPECT_THAT(attach(packet.substr(0, 9), {good.get()}), Fails(kInvalid, "AttachRequest"));
+  EXPECT_THAT(attach(packet.substr(0, 9), {good.get()}), Fails(kInvalid, "LocalRequest"));
   EXPECT_THAT(attach(packet + std::string(5000, 'x'), {good.get()}),
-              Fails(kInvalid, "AttachRequest"));
-  EXPECT_THAT(attach("", {good.get()}), Fails(kInvalid, "workspace"));
-  EXPECT_THAT(attach("\n\1?", {good.get()}), Fails(kNotFound, "workspace"));
-  EXPECT_LE(CountInProc("fd"), before);
+              Fails(kInvalid, "LocalRequest"));
+  EXPECT_THAT(attach("", {good.get()}), Fails(kInvalid, "kind"));
+  const auto request = [](const char* text) {
+    return Parse<v1::LocalRequest>(text).SerializeAsString();
+  };
+  EXPECT_THAT(attach(request("identify {}"), {good.get()}), Fails(kInvalid, "none with identify"));
+  EXPECT_THAT(attach(request("attach {}"), {good.get()}), Fails(kInvalid, "workspace"));
+  EXPECT_THAT(attach(request("attach { workspace: '?' }"), {good.get()}),
+              Fails(kNotFound, "workspace"));
+  EXPECT_LE(CountInProc(*daemon_, "fd"), before);
 }
 
 TEST(DescriptorShortageTest, DaemonAcceptsAgainAfterwards) {

@@ -2,20 +2,18 @@
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/security/credentials.h>
+#include <grpcpp/support/client_interceptor.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <future>
-#include <iterator>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "base/address.h"
+#include "health.pb.h"
 
 namespace warpmill::e2e {
 namespace {
@@ -24,35 +22,78 @@ absl::Status FromError(const v1::Error& error) {
   return {static_cast<StatusCode>(error.code()), error.message()};
 }
 
-std::shared_ptr<grpc::Channel> NewChannel(const std::string& directory) {
+namespace hooks = grpc::experimental;
+
+// Puts a token on every call. gRPC's own call credentials need TLS.
+class Bearer final : public hooks::ClientInterceptorFactoryInterface, public hooks::Interceptor {
+ public:
+  explicit Bearer(std::string token) : token_(std::move(token)) {}
+
+  Interceptor* CreateClientInterceptor(hooks::ClientRpcInfo* /*call*/) override {
+    return new Bearer(token_);
+  }
+
+  void Intercept(hooks::InterceptorBatchMethods* batch) override {
+    if (batch->QueryInterceptionHookPoint(
+            hooks::InterceptionHookPoints::PRE_SEND_INITIAL_METADATA)) {
+      batch->GetSendInitialMetadata()->emplace("authorization", "Bearer " + token_);
+    }
+    batch->Proceed();
+  }
+
+ private:
+  const std::string token_;
+};
+
+std::shared_ptr<grpc::Channel> NewChannel(
+    const std::string& target, const std::shared_ptr<grpc::ChannelCredentials>& credentials,
+    const std::string& token) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // A socket of its own.
-  return grpc::CreateCustomChannel(GrpcTarget(directory), grpc::InsecureChannelCredentials(),
-                                   arguments);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  std::vector<std::unique_ptr<hooks::ClientInterceptorFactoryInterface>> interceptors;
+  if (!token.empty()) interceptors.push_back(std::make_unique<Bearer>(token));
+  return hooks::CreateCustomChannelWithInterceptors(target, credentials, arguments,
+                                                    std::move(interceptors));
 }
 
 }  // namespace
 
-std::string DeviceFlag() {
-  const char* device = std::getenv("WARPMILL_TEST_DEVICE");
-  return absl::StrCat("--devices=", device != nullptr && *device != '\0' ? device : "cpu");
-}
+int64_t LongJobLength() { return OnGpu() ? 1 << 26 : 1 << 21; }
 
-LocalDaemon StartDaemon(std::vector<std::string> flags) {
-  flags.insert(flags.begin(), {DeviceFlag(), "--warm_up=false"});
-  return LocalDaemon::Start({.flags = std::move(flags)}).value();
+v1::RunRequest SmallJob() {
+  return Parse(R"(plan {
+      steps { results: "x" input { type: INT64 numbers { ints: [3, 1, 2] } } }
+      steps { results: "sums" scan { array: "x" operator: SUM } }
+      outputs { array: "sums" } })");
 }
-
-int64_t LongJobLength() { return DeviceFlag() == "--devices=cpu" ? 1 << 21 : 1 << 26; }
 
 absl::Status ToStatus(const grpc::Status& status) {
   return {static_cast<StatusCode>(status.error_code()), status.error_message()};
 }
 
-Connection::Connection(std::string directory)
-    : directory_(std::move(directory)),
-      channel_(NewChannel(directory_)),
-      stub_(v1::Warpmill::NewStub(channel_)) {}
+Connection::Connection(const std::string& target,
+                       const std::shared_ptr<grpc::ChannelCredentials>& credentials,
+                       const std::string& token)
+    : channel_(NewChannel(target, credentials, token)), stub_(v1::Warpmill::NewStub(channel_)) {}
+
+Connection::Connection(const std::string& directory)
+    : Connection(directory, RegionLink(directory).Identify()) {}
+
+Connection::Connection(const std::string& directory, const std::string& token)
+    : Connection(GrpcTarget(directory), grpc::InsecureChannelCredentials(), token) {
+  directory_ = directory;
+}
+
+Connection Connection::Tls(const std::string& address, const CertificateAuthority& trusted,
+                           const std::string& token, const KeyPair& own) {
+  return {"ipv4:" + address,
+          grpc::SslCredentials({trusted.certificate(), own.key, own.certificate}), token};
+}
+
+Connection Connection::Plain(const std::string& address) {
+  return {"ipv4:" + address, grpc::InsecureChannelCredentials(), ""};
+}
 
 absl::StatusOr<v1::RunReply> Connection::Run(const v1::RunRequest& request,
                                              absl::Duration timeout) const {
@@ -84,11 +125,33 @@ absl::StatusOr<std::string> Connection::Download(const v1::DownloadRequest& requ
   return bytes;
 }
 
-v1::DescribeReply Connection::Describe() const {
+absl::StatusOr<v1::DescribeReply> Connection::TryDescribe() const {
   grpc::ClientContext context;
   v1::DescribeReply reply;
-  CHECK_OK(ToStatus(stub_->Describe(&context, {}, &reply)));
+  RETURN_IF_ERROR(ToStatus(stub_->Describe(&context, {}, &reply)));
   return reply;
+}
+
+v1::DescribeReply Connection::Describe() const { return TryDescribe().value(); }
+
+absl::StatusOr<std::string> Connection::Caller() const {
+  ASSIGN_OR_RETURN(const v1::DescribeReply reply, TryDescribe());
+  return reply.caller();
+}
+
+absl::Status Connection::TryWorkspace() const {
+  grpc::ClientContext context;
+  const auto stream = stub_->OpenWorkspace(&context);
+  stream->WritesDone();
+  for (v1::WorkspaceReply reply; stream->Read(&reply);) continue;
+  return ToStatus(stream->Finish());
+}
+
+absl::StatusOr<bool> Connection::Healthy() const {
+  ASSIGN_OR_RETURN(const std::string bytes, CallRaw("/grpc.health.v1.Health/Check", ""));
+  grpc::health::v1::HealthCheckResponse reply;
+  CHECK(reply.ParseFromString(bytes));
+  return reply.status() == grpc::health::v1::HealthCheckResponse::SERVING;
 }
 
 absl::StatusOr<std::string> Connection::CallRaw(const std::string& method,
@@ -107,17 +170,16 @@ absl::StatusOr<std::string> Connection::CallRaw(const std::string& method,
 }
 
 bool Connection::Serves() const {
-  const absl::StatusOr<v1::RunReply> reply = Run(Parse(R"(plan {
-      steps { results: "x" input { type: INT64 numbers { ints: [3, 1, 2] } } }
-      steps { results: "sums" scan { array: "x" operator: SUM } }
-      outputs { array: "sums" } })"));
+  const absl::StatusOr<v1::RunReply> reply = Run(SmallJob());
   return reply.ok() && Ints(reply->outputs(0)) == std::vector<int64_t>{3, 4, 6};
 }
 
 bool Connection::IsEmpty() const {
   const v1::DescribeReply now = Describe();
   return now.workspaces() == 0 && now.jobs() == 0 && now.regions() == 0 &&
-         now.region_bytes() == 0 && now.devices(0).used_bytes() == 0;
+         now.region_bytes() == 0 && std::ranges::all_of(now.devices(), [](const auto& device) {
+           return device.used_bytes() == 0;
+         });
 }
 
 RegionLink::RegionLink(const std::string& directory)
@@ -142,13 +204,23 @@ void RegionLink::Send(std::string packet, const std::vector<int>& descriptors) c
   PCHECK(sendmsg(socket_.get(), &message, MSG_NOSIGNAL) >= 0);
 }
 
-absl::StatusOr<uint64_t> RegionLink::Receive() const {
+absl::StatusOr<v1::LocalReply> RegionLink::ReceiveAny() const {
   std::string bytes(4096, '\0');
   const ssize_t size = recv(socket_.get(), bytes.data(), bytes.size(), 0);
-  v1::AttachReply reply;
+  v1::LocalReply reply;
   CHECK(size > 0 && reply.ParseFromString(bytes.substr(0, size)));
   if (reply.has_error()) return FromError(reply.error());
+  return reply;
+}
+
+absl::StatusOr<uint64_t> RegionLink::Receive() const {
+  ASSIGN_OR_RETURN(const v1::LocalReply reply, ReceiveAny());
   return reply.region();
+}
+
+std::string RegionLink::Identify() const {
+  Send(Parse<v1::LocalRequest>("identify {}").SerializeAsString(), {});
+  return ReceiveAny().value().token();
 }
 
 Session::Session(const Connection& connection)
@@ -193,7 +265,7 @@ absl::StatusOr<v1::RunReply> Session::Run(const v1::RunRequest& request) {
 }
 
 std::string Session::AttachPacket() const {
-  return Parse<v1::AttachRequest>("workspace: '$0'", name_).SerializeAsString();
+  return Parse<v1::LocalRequest>("attach { workspace: '$0' }", name_).SerializeAsString();
 }
 
 absl::StatusOr<uint64_t> Session::Attach(int descriptor) const {
@@ -246,13 +318,6 @@ void DaemonTest::TearDown() {
   session_.reset();
   EXPECT_TRUE(connection_.Serves());
   EXPECT_TRUE(Eventually([&] { return connection_.IsEmpty(); }));
-}
-
-int64_t DaemonTest::CountInProc(std::string_view name) {
-  const std::filesystem::path path = absl::StrCat("/proc/", daemon_->pid(), "/", name);
-  if (is_directory(path)) return std::distance(std::filesystem::directory_iterator(path), {});
-  std::ifstream file(path);
-  return std::count(std::istreambuf_iterator<char>(file), {}, '\n');
 }
 
 }  // namespace warpmill::e2e

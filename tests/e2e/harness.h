@@ -1,8 +1,9 @@
-// A real warpmilld, and raw stubs to talk to it.
+// Raw stubs that talk to a real warpmilld.
 #pragma once
 
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
+#include <grpcpp/security/credentials.h>
 
 #include <cstdint>
 #include <memory>
@@ -13,22 +14,22 @@
 
 #include "absl/status/statusor.h"
 #include "base/descriptor.h"
+#include "tests/e2e/daemons.h"
+#include "tests/support/certificates.h"
 #include "tests/support/eventually.h"
 #include "tests/support/memfd.h"
 #include "tests/support/requests.h"
 #include "tests/support/status.h"
-#include "warpmill/local_daemon.h"
 #include "warpmill/v1/service.grpc.pb.h"
 
 namespace warpmill::e2e {
 
 using absl::StatusCode;
 
-// "--devices=" and WARPMILL_TEST_DEVICE, or else the CPU.
-std::string DeviceFlag();
-LocalDaemon StartDaemon(std::vector<std::string> flags = {});
-// So many INT64 keys take that device milliseconds to sort.
+// So many INT64 keys take the tests' device milliseconds to sort.
 int64_t LongJobLength();
+// A scan of three inline numbers.
+v1::RunRequest SmallJob();
 
 absl::Status ToStatus(const grpc::Status& status);
 
@@ -40,11 +41,20 @@ inline auto Fails(StatusCode code, const std::string& text) {
   return StatusIs(code, testing::HasSubstr(text));
 }
 
-// A connection to the gRPC socket of a socket directory.
+// One connection to a daemon. Its calls carry `token`, unless that is empty.
 class Connection {
  public:
-  explicit Connection(std::string directory);
+  // To the gRPC socket of a socket directory. The first is as this process's uid, the daemon's
+  // owner.
+  explicit Connection(const std::string& directory);
+  Connection(const std::string& directory, const std::string& token);
 
+  // To HOST:PORT.
+  static Connection Tls(const std::string& address, const CertificateAuthority& trusted,
+                        const std::string& token, const KeyPair& own = {});
+  static Connection Plain(const std::string& address);
+
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   const std::string& directory() const { return directory_; }
   v1::Warpmill::Stub& stub() const { return *stub_; }
 
@@ -53,15 +63,26 @@ class Connection {
   absl::StatusOr<uint64_t> Upload(std::span<const v1::UploadRequest> chunks) const;
   absl::StatusOr<std::string> Download(const v1::DownloadRequest& request) const;
   v1::DescribeReply Describe() const;
+  // The name of the tenant that the daemon takes it for.
+  absl::StatusOr<std::string> Caller() const;
+  // Opens a workspace, and closes it again.
+  absl::Status TryWorkspace() const;
+  // Whether the health service says SERVING.
+  absl::StatusOr<bool> Healthy() const;
   // One message each way, for services that have no stubs here.
   absl::StatusOr<std::string> CallRaw(const std::string& method, const std::string& request) const;
 
-  // Whether a small job gives the right answer.
+  // Whether SmallJob() gives the right answer.
   bool Serves() const;
-  // Whether the daemon has no workspace, job, region or array.
+  // Whether the daemon, as this tenant sees it, has no workspace, job, region or array.
   bool IsEmpty() const;
 
  private:
+  Connection(const std::string& target,
+             const std::shared_ptr<grpc::ChannelCredentials>& credentials,
+             const std::string& token);
+  absl::StatusOr<v1::DescribeReply> TryDescribe() const;
+
   std::string directory_;
   std::shared_ptr<grpc::Channel> channel_;
   std::unique_ptr<v1::Warpmill::Stub> stub_;
@@ -73,9 +94,14 @@ class RegionLink {
   explicit RegionLink(const std::string& directory);
 
   void Send(std::string packet, const std::vector<int>& descriptors) const;
+  // The reply to an attach.
   absl::StatusOr<uint64_t> Receive() const;
+  // The token for the uid that connected.
+  std::string Identify() const;
 
  private:
+  absl::StatusOr<v1::LocalReply> ReceiveAny() const;
+
   Descriptor socket_;
 };
 
@@ -120,9 +146,6 @@ class DaemonTest : public testing::Test {
   static void SetUpTestSuite();
   static void TearDownTestSuite();
   void TearDown() override;
-
-  // How many entries a directory under the daemon's /proc/PID has, or lines a file there.
-  static int64_t CountInProc(std::string_view name);
 
   static inline std::unique_ptr<LocalDaemon> daemon_;
   const Connection connection_{daemon_->address()};

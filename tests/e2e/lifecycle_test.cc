@@ -1,5 +1,7 @@
 // Starting, being watched, and stopping.
 
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,12 +9,8 @@
 #include <array>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 
 #include "base/address.h"
-#include "clients/cpp/child_process.h"
-#include "clients/cpp/sockets.h"
 #include "tests/e2e/harness.h"
 
 namespace warpmill::e2e {
@@ -21,46 +19,11 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
-// HealthCheckResponse, serialised.
-constexpr std::string_view kServing = "\x08\x01";
-constexpr std::string_view kNotServing = "\x08\x02";
-
-std::string Health(const Connection& connection) {
-  return connection.CallRaw("/grpc.health.v1.Health/Check", "").value();
-}
-
-// A warpmilld on a socket directory of the test's choosing.
-class Process {
- public:
-  explicit Process(const fs::path& directory, const std::string& flag = "--warm_up=false")
-      : child_(internal::ChildProcess::Start(
-                   {fs::read_symlink("/proc/self/exe").replace_filename("warpmilld"),
-                    "--socket_dir=" + directory.string(), DeviceFlag(), flag},
-                   log_.get())
-                   .value()) {}
-
-  // The log of a daemon that must exit by itself, with status 1.
-  std::string Complaint() const {
-    const auto exit = child_->WaitFor(absl::Minutes(1));
-    EXPECT_TRUE(exit && !exit->signalled && exit->code == 1);
-    std::ifstream log(absl::StrCat("/proc/self/fd/", log_.get()));
-    return {std::istreambuf_iterator<char>(log), {}};
-  }
-
- private:
-  const Descriptor log_ = MakeMemfd(0);
-  const std::unique_ptr<internal::ChildProcess> child_;
-};
-
-bool BecomesReady(const fs::path& directory) {
-  return Eventually([&] { return internal::Probe(directory).ok(); });
-}
-
 class LifecycleTest : public testing::Test {
  protected:
   void BeginDrain(int signal = SIGTERM) const {
     ASSERT_EQ(kill(daemon_.pid(), signal), 0);
-    ASSERT_TRUE(Eventually([&] { return Health(connection_) == kNotServing; }));
+    ASSERT_TRUE(Eventually([&] { return !connection_.Healthy().value(); }));
   }
 
   // As LocalDaemon::Stop(), but with no signal of its own.
@@ -80,7 +43,7 @@ class LifecycleTest : public testing::Test {
 };
 
 TEST_F(LifecycleTest, AnswersHealthAndReflection) {
-  EXPECT_EQ(Health(connection_), kServing);
+  EXPECT_THAT(connection_.Healthy(), IsOkAndHolds(true));
   const std::string reflect = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
   const std::string list_services = "\x3a\x01*";
   const std::string describe_health = "\x22\x15grpc.health.v1.Health";
@@ -113,6 +76,7 @@ TEST_F(LifecycleTest, DrainRefusesNewWorkAndStillHearsCancel) {
   EXPECT_THAT(session.Run({}), StatusIs(StatusCode::kUnavailable));
   EXPECT_THAT(session.Attach(MakeMemfd(4096).get()), StatusIs(StatusCode::kUnavailable));
   EXPECT_THAT(daemon_.Log(), HasSubstr("Stopping on SIGINT"));
+  EXPECT_THAT(Process(directory_, {"--probe"}).Complaint(), HasSubstr("is stopping"));
   session.Send(Parse<v1::WorkspaceRequest>("cancel { job: 5 }"));
   EXPECT_THAT((std::array{CodeOf(session.Receive().value()), CodeOf(session.Receive().value())}),
               testing::UnorderedElementsAre(StatusCode::kOk, StatusCode::kCancelled));
@@ -188,12 +152,13 @@ TEST_F(LifecycleTest, RestartReplacesTheSocketsOfAKilledDaemon) {
 
   const Process restarted(directory_);
   ASSERT_TRUE(BecomesReady(directory_));
-  EXPECT_TRUE(Eventually([&] { return connection_.Serves(); }));
-  Session after(connection_);
+  EXPECT_TRUE(Eventually([&] { return absl::IsUnauthenticated(connection_.Caller().status()); }));
+  const Connection again(directory_);
+  Session after(again);
   after.Allocate(1);
   EXPECT_OK(after.Attach(MakeMemfd(4096).get()));
   for (const std::string& workspace : {before.name(), after.name()}) {
-    EXPECT_THAT(connection_.Download(
+    EXPECT_THAT(again.Download(
                     Parse<v1::DownloadRequest>("workspace: '$0' resident: $1", workspace, handle)),
                 StatusIs(StatusCode::kNotFound));
   }
@@ -219,9 +184,47 @@ TEST_F(LifecycleTest, RefusesToStartOnBadFlags) {
     EXPECT_THAT(Process(open).Complaint(), HasSubstr("belongs to another user"));
   }
   EXPECT_THAT(Process(directory_ / std::string(90, 'x')).Complaint(), HasSubstr("too long"));
-  EXPECT_THAT(Process(directory_ / "a", "--devices=tpu").Complaint(), HasSubstr("--devices"));
-  EXPECT_THAT(Process(directory_ / "a", "--devices=cuda:999").Complaint(),
-              HasSubstr("Cannot start"));
+
+  const std::pair<std::vector<std::string>, const char*> cases[] = {
+      {{"--devices=tpu"}, "--devices"},
+      {{"--devices=cpu,"}, "--devices"},
+      {{"--devices=cpu,cuda:0"}, "on GPUs or on the CPU"},
+      {{"--devices=cuda:999"}, "Cannot start"},
+      {{"--devices=cpu", "--memory_limit=1000000000000000"}, "--memory_limit is"},
+      {{"--devices=cpu", "--shared_limit=1000000000000000"}, "--shared_limit is"},
+      {{"--devices=cpu", "--stuck_after=-1s"}, "--stuck_after is"},
+      {{"--socket_group=no such group"}, "--socket_group"},
+      {{"--metrics=7000"}, "HOST:PORT"},
+      {{"--health=127.0.0.1:65536"}, "HOST:PORT"},
+      {{"--listen=127.0.0.1:0"}, "--listen needs TLS"},
+      {{"--config=" + (directory_ / "absent").native()}, "cannot read"},
+  };
+  for (const auto& [flags, cause] : cases) {
+    EXPECT_THAT(Process(directory_ / "a", flags).Complaint(), HasSubstr(cause));
+  }
+}
+
+TEST_F(LifecycleTest, ProbeTellsWhetherADaemonServes) {
+  EXPECT_EQ(Process(directory_, {"--probe"}).AwaitStatus(), 0);
+  EXPECT_OK(daemon_.Stop());
+  EXPECT_THAT(Process(directory_, {"--probe"}).Complaint(), HasSubstr("no daemon answers"));
+}
+
+TEST_F(LifecycleTest, TellsSystemdWhenItIsReady) {
+  const fs::path path = directory_ / "notify";
+  const Descriptor systemd(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address = {.sun_family = AF_UNIX};
+  path.native().copy(address.sun_path, sizeof(address.sun_path) - 1);
+  ASSERT_EQ(bind(systemd.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)), 0);
+  setenv("NOTIFY_SOCKET", path.c_str(), /*overwrite=*/1);
+  const Process process(directory_ / "a");
+  unsetenv("NOTIFY_SOCKET");
+
+  std::array<char, 64> state{};
+  ASSERT_TRUE(Eventually(
+      [&] { return recv(systemd.get(), state.data(), state.size() - 1, MSG_DONTWAIT) > 0; }));
+  EXPECT_STREQ(state.data(), "READY=1");
+  EXPECT_TRUE(Connection(directory_ / "a").Serves());
 }
 
 }  // namespace

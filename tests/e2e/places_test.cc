@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <future>
 #include <numeric>
 #include <random>
@@ -138,7 +139,7 @@ TEST_F(PlacesTest, WhatASelectLeavesOfItsBoundIsLentAgain) {
 
 TEST_F(PlacesTest, DestinationMayOverlapAnInputUnderAnotherHandle) {
   ASSERT_OK_AND_ASSIGN(const uint64_t alias, session_->Attach(shared_.descriptor()));
-  EXPECT_EQ(connection_.Describe().regions(), 1);
+  EXPECT_NE(alias, region_);
   ASSERT_OK(Run(absl::Substitute(
       R"(outputs { array: "sums" destination { region: $0 offset: 8 size: 48 } })", alias)));
   EXPECT_THAT(words_.first(7), ElementsAre(5, 5, 4, 8, 6, 9, 6));
@@ -182,6 +183,39 @@ TEST_F(PlacesTest, RewritingARegionDuringJobsHarmsNoOtherMemory) {
     EXPECT_TRUE(std::ranges::is_sorted(session_->Download(reply.outputs(0).resident())));
   }
   EXPECT_EQ(session_->Download(bystander), std::vector<int64_t>(1 << 17));
+}
+
+TEST_F(PlacesTest, RewritingIndicesAndOffsetsDuringJobsHarmsNoOtherMemory) {
+  constexpr int64_t kLength = 1 << 16;
+  const SharedWords places(kLength + 1);
+  std::iota(places.words().begin(), places.words().end(), 0);
+  ASSERT_OK_AND_ASSIGN(const uint64_t region, session_->Attach(places.descriptor()));
+  const uint64_t bystander = session_->Allocate(kLength);
+  const std::jthread vandal([&](const std::stop_token& stop) {
+    for (std::mt19937_64 random(1); !stop.stop_requested();) {
+      const auto index = static_cast<int64_t>(random() % kLength);
+      const std::atomic_ref word(places.words()[index]);
+      word = static_cast<int64_t>(random()) >> (random() % 48);
+      word = index;
+    }
+  });
+  for (const char* step : {R"(gather { array: "x" indices: "indices" })",
+                           R"(scatter { array: "x" indices: "indices" values { array: "x" } })",
+                           R"(reduce { array: "x" operator: MAX segments { offsets: "offsets" } })",
+                           R"(sort { keys { array: "x" } segments { offsets: "offsets" } })"}) {
+    const v1::RunRequest request = Parse(R"(plan {
+        steps { results: "x" arange { stop { constant { int: $0 } } } }
+        steps { results: "indices" input { type: INT64 shared { region: $1 size: $2 } } }
+        steps { results: "offsets" input { type: INT64 shared { region: $1 size: $3 } } }
+        steps { results: "y" $4 }
+        outputs { array: "y" place: RESIDENT } })",
+                                         kLength, region, 8 * kLength, 8 * kLength + 8, step);
+    for (int i = 0; i < 20; ++i) {
+      EXPECT_THAT(session_->Run(request),
+                  testing::AnyOf(IsOk(), Fails(StatusCode::kInvalidArgument, "plan.steps[3]")));
+    }
+  }
+  EXPECT_EQ(session_->Download(bystander), std::vector<int64_t>(kLength));
 }
 
 TEST_F(PlacesTest, StripedUploadThenJobThenDownload) {

@@ -4,8 +4,10 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <functional>
 #include <map>
 #include <optional>
+#include <random>
 #include <thread>
 
 #include "tests/e2e/harness.h"
@@ -15,6 +17,14 @@ namespace {
 
 using testing::ElementsAre;
 using testing::Pair;
+
+v1::RunRequest SortInPlace(uint64_t region, const SharedWords& shared) {
+  return Parse(R"(plan {
+      steps { results: "x" input { type: INT64 shared { region: $0 size: $1 } } }
+      steps { results: "sorted" sort { keys { array: "x" } } }
+      outputs { array: "sorted" destination { region: $0 size: $1 } } })",
+               region, shared.words().size_bytes());
+}
 
 class WorkspaceTest : public DaemonTest {
  protected:
@@ -106,6 +116,47 @@ TEST_F(WorkspaceTest, CallAfterOneThatTimedOutGetsItsOwnAnswer) {
   }
 }
 
+TEST_F(WorkspaceTest, DeadlineMayFallAtAnyPointOfAJob) {
+  const SharedWords shared(1 << 17);
+  ASSERT_OK_AND_ASSIGN(const uint64_t region, session_->Attach(shared.descriptor()));
+  std::mt19937_64 random(4);
+  for (int64_t nanos = 1; nanos < 5'100'000; nanos += 50'000) {
+    std::ranges::generate(shared.words(), std::ref(random));
+    v1::WorkspaceRequest request;
+    request.set_timeout_nanos(nanos);
+    *request.mutable_run() = SortInPlace(region, shared);
+    const absl::Status sorted = session_->Call(request).status();
+    ASSERT_TRUE(sorted.ok() ? std::ranges::is_sorted(shared.words())
+                            : absl::IsDeadlineExceeded(sorted))
+        << sorted;
+
+    *request.mutable_allocate() = Parse<v1::Allocate>("type: INT8 length: 4000000");
+    const absl::StatusOr<v1::WorkspaceReply> allocated = session_->Call(request);
+    if (allocated.ok()) session_->Release(allocated->allocated().resident());
+    else ASSERT_THAT(allocated, StatusIs(StatusCode::kDeadlineExceeded));
+    ASSERT_EQ(connection_.Describe().devices(0).used_bytes(), 0);
+  }
+}
+
+TEST_F(WorkspaceTest, RegionMayBeReleasedAtAnyPointOfItsJob) {
+  const SharedWords shared(1 << 20);
+  std::mt19937_64 random(5);
+  bool ended = false;
+  for (absl::Duration delay = absl::Microseconds(10); !ended; delay *= 1.5) {
+    std::ranges::generate(shared.words(), std::ref(random));
+    ASSERT_OK_AND_ASSIGN(const uint64_t region, session_->Attach(shared.descriptor()));
+    session_->SendRun(1, SortInPlace(region, shared));
+    absl::SleepFor(delay);
+    ended = delay > absl::Milliseconds(5) && connection_.Describe().jobs() == 0;
+    session_->Send(Parse<v1::WorkspaceRequest>("tag: 2 release { handles: $0 }", region));
+    auto replies = ReceiveAll(2);
+    ASSERT_TRUE(replies[1].has_ran()) << replies[1].error().message();
+    ASSERT_FALSE(replies[2].has_error());
+    ASSERT_TRUE(std::ranges::is_sorted(shared.words()));
+    ASSERT_EQ(connection_.Describe().regions(), 0);
+  }
+}
+
 TEST_F(WorkspaceTest, RunAndAtOnceReleaseKeepsTheDaemonFlat) {
   const SharedWords shared(512);
   const auto cycle = [&](int times) {
@@ -124,14 +175,14 @@ TEST_F(WorkspaceTest, RunAndAtOnceReleaseKeepsTheDaemonFlat) {
     }
   };
   cycle(100);
-  const int64_t descriptors = CountInProc("fd");
-  const int64_t mappings = CountInProc("maps");
+  const int64_t descriptors = CountInProc(*daemon_, "fd");
+  const int64_t mappings = CountInProc(*daemon_, "maps");
   cycle(10'000);
   EXPECT_EQ(connection_.Describe().regions(), 0);
   EXPECT_EQ(connection_.Describe().devices(0).used_bytes(), 0);
   // Threads come and go, and the last connection may not have been closed yet.
-  EXPECT_LE(CountInProc("fd"), descriptors + 5);
-  EXPECT_LE(CountInProc("maps"), mappings + 200);
+  EXPECT_LE(CountInProc(*daemon_, "fd"), descriptors + 5);
+  EXPECT_LE(CountInProc(*daemon_, "maps"), mappings + 200);
 }
 
 TEST_F(WorkspaceTest, StalledDownloadsHoldUpNobody) {
@@ -198,14 +249,18 @@ TEST(BacklogTest, IsBoundedAndCancelStillGetsThrough) {
                                     Pair(StatusCode::kResourceExhausted, kBacklog - 2)));
 }
 
-// Takes a region, an array and a job, waits `delay`, and is killed.
+// Starts a job that copies a region in, sorts it and copies it out, and one that never ends. Then
+// it waits `delay`, and is killed.
 void DieAtWork(const std::string& directory, absl::Duration delay) {
   const Connection connection(directory);
   Session session(connection);
-  CHECK_OK(session.Attach(MakeMemfd(1 << 20).get()));
-  session.SendRun(1, session.LongJob());
-  absl::SleepFor(delay);
+  const SharedWords shared(1 << 20);
+  std::ranges::generate(shared.words(), std::mt19937_64(3));
+  const v1::RunRequest endless = session.LongJob();
+  session.SendRun(1, SortInPlace(session.Attach(shared.descriptor()).value(), shared));
+  session.SendRun(2, endless);
   CHECK(!connection.IsEmpty());
+  absl::SleepFor(delay);
   std::raise(SIGKILL);
 }
 
@@ -218,7 +273,7 @@ TEST(KilledClientDeathTest, LeavesNothingBehind) {
     setenv(kVariable, daemon.emplace(StartDaemon()).address().c_str(), /*overwrite=*/1);
   }
   const std::string directory = std::getenv(kVariable);
-  for (const int millis : {0, 10, 200}) {
+  for (const int millis : {0, 1, 3, 10, 30, 200}) {
     EXPECT_EXIT(DieAtWork(directory, absl::Milliseconds(millis)), testing::KilledBySignal(SIGKILL),
                 "");
     const Connection connection(directory);
