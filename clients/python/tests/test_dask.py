@@ -91,7 +91,9 @@ def chunk_sizes(x):
 def test_sort(pair, descending, partitions):
     x, lazy = pair
     found = wmd.sort(lazy, descending=descending, partitions=partitions)
-    assert found.npartitions == (partitions or lazy.npartitions)
+    sizes = chunk_sizes(found)
+    assert len(sizes) == (partitions or lazy.npartitions)
+    assert max(sizes) <= 1.25 * len(x) / len(sizes) + 24 * lazy.npartitions
     assert_same([found], [x[stable_order(x, descending)]])
 
 

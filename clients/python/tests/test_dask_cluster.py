@@ -1,8 +1,6 @@
 """warpmill.dask on a `distributed` cluster on loopback: two workers, each with its own daemon."""
 
 import itertools
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,20 +18,19 @@ from dask_support import Crash, Holdings, Node, every_function  # noqa: E402
 
 
 class Cluster:
-    def __init__(self, client, directory, device):
-        self.client, self.nodes, self._device = client, [], device
-        self._directories = (directory / str(i) for i in itertools.count())
+    def __init__(self, client, site, device):
+        self.client, self.nodes = client, []
+        self._site, self._device = site, device
 
     def repair(self):
         """Replaces the nodes that have lost a process, and waits until no task is left."""
         for node in self.nodes[:]:
-            if node.worker.poll() is not None or node.daemon.poll() is not None:
+            if node.statuses() != (None, None):
                 node.close()
                 self.nodes.remove(node)
         while len(self.nodes) < 2:
-            address = self.client.scheduler.address
-            self.nodes.append(Node(address, next(self._directories), self._device))
-        names = {str(node.directory) for node in self.nodes}
+            self.nodes.append(Node(self.client.scheduler.address, self._site, self._device))
+        names = {node.name for node in self.nodes}
         eventually(lambda: set(self.workers()) == names and not self.client.who_has())
 
     def workers(self):
@@ -41,9 +38,8 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def running_cluster(device):
+def running_cluster(site, device):
     with (
-        tempfile.TemporaryDirectory(prefix="warpmill-") as directory,  # Short, for the sockets.
         distributed.LocalCluster(
             n_workers=0,
             host="127.0.0.1",
@@ -52,7 +48,7 @@ def running_cluster(device):
         ) as scheduler,
         distributed.Client(scheduler, set_as_default=False) as client,
     ):
-        cluster = Cluster(client, Path(directory), device)
+        cluster = Cluster(client, site, device)
         try:
             yield cluster
         finally:
@@ -83,7 +79,7 @@ def assert_matches_numpy(client, seed, **options):
 def test_each_worker_uses_one_connection_to_its_own_daemon(cluster):
     assert_matches_numpy(cluster.client, 0)
     for node in cluster.nodes:
-        with wm.connect(node.directory) as ours:
+        with wm.connect(node.daemon.directory) as ours:
             eventually(lambda: ours.describe().workspaces == 2)
 
 
@@ -106,21 +102,20 @@ def test_no_worker_holds_the_whole_array(cluster):
 
 @pytest.mark.parametrize("step", ["split-stage", "sort-partition"])
 def test_the_answer_survives_the_loss_of_a_node(cluster, tmp_path, step):
-    daemons = {str(node.directory): node.daemon.pid for node in cluster.nodes}
+    daemons = {node.name: node.daemon.process.pid for node in cluster.nodes}
     cluster.client.register_plugin(Crash(step, daemons, tmp_path / "crashed"))
     assert_matches_numpy(cluster.client, 2, optimize_graph=False)  # Fusion would rename the step.
     cluster.client.unregister_worker_plugin(Crash.name)
-    for processes in zip(*((node.worker, node.daemon) for node in cluster.nodes), strict=True):
-        assert {process.poll() for process in processes} == {None, -9}
+    eventually(lambda: {node.statuses() for node in cluster.nodes} == {(None, None), (-9, -9)})
 
 
 def test_a_worker_without_its_daemon_says_so_and_works_again_with_a_new_one(cluster):
     client, node = cluster.client, cluster.nodes[0]
-    there = {"workers": [str(node.directory)]}
+    there = {"workers": [node.name]}
+    client.run(lambda: repr(wm.connect(connect_timeout=3)))  # Shortens the wait for a dead daemon.
     assert_matches_numpy(client, 3, **there)
     node.daemon.kill()
-    node.daemon.wait()
     with pytest.raises(wm.UnavailableError, match="from a Dask task on"):
         assert_matches_numpy(client, 4, **there)
-    node.start_daemon()
+    node.daemon.start()
     assert_matches_numpy(client, 5, retries=1, **there)

@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 from distributed import WorkerPlugin
 
-import warpmill as wm
 import warpmill.dask as wmd
-from checks import eventually
+from daemons import Daemon
 
 
 def every_function(x, lazy):
@@ -42,38 +41,28 @@ def arrays_in(result):
 class Node:
     """A daemon, and a worker of two threads that knows of it through its environment alone."""
 
-    def __init__(self, scheduler, directory, device):
-        self.directory, self._device = directory, device
-        self._exit = contextlib.ExitStack()
-        self.start_daemon()
-        self.worker = self._start(
-            [sys.executable, "-m", "dask", "worker", scheduler, f"--name={directory}"],
-            ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"],
-            ["--no-nanny", "--nthreads=2", "--memory-limit=0", "--death-timeout=60"],
-            WARPMILL_ADDRESS=str(directory),
-            DASK_TEMPORARY_DIRECTORY=f"{directory}-scratch",
-            PYTHONPATH=os.pathsep.join([str(Path(__file__).parent), *sys.path]),
-        )
+    def __init__(self, scheduler, site, device):
+        self.daemon = Daemon(site, f"--devices={device}")
+        self.name = self.daemon.directory
+        command = [
+            *(sys.executable, "-m", "dask", "worker", scheduler, f"--name={self.name}"),
+            *("--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"),
+            *("--no-nanny", "--nthreads=2", "--memory-limit=0", "--death-timeout=60"),
+        ]
+        variables = {
+            "WARPMILL_ADDRESS": self.daemon.directory,
+            "DASK_TEMPORARY_DIRECTORY": str(Path(self.daemon.directory).parent),
+            "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "2s",  # Spent on a peer that has died.
+            "PYTHONPATH": os.pathsep.join(sys.path),
+        }
+        self.worker = subprocess.Popen(command, env=os.environ | variables)
 
-    def start_daemon(self):
-        flags = [f"--socket_dir={self.directory}", f"--devices={self._device}"]
-        self.daemon = self._start(["warpmilld"], flags)
-        eventually(self._answers)
+    def statuses(self):
+        return self.worker.poll(), self.daemon.process.poll()
 
     def close(self):
-        self._exit.close()
-
-    def _start(self, *words, **variables):
-        command = [word for some in words for word in some]
-        process = self._exit.enter_context(subprocess.Popen(command, env=os.environ | variables))
-        self._exit.callback(process.kill)
-        return process
-
-    def _answers(self):
-        assert self.daemon.poll() is None
-        with contextlib.suppress(wm.UnavailableError), wm.connect(self.directory):
-            return True
-        return False
+        with self.daemon, self.worker:
+            self.worker.kill()
 
 
 class Crash(WorkerPlugin):
