@@ -83,7 +83,7 @@ absl::Status RunClient(const std::vector<std::string>& where) {
 
   const std::shared_ptr<Tally> tally = MapTally(site);
   const absl::Status status = Work(options, *tally);
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   ++(absl::IsDataLoss(status) ? tally->wrong : tally->errors);
   return {status.code(), absl::StrCat(role.remote ? "remote" : "local", " client with seed ",
                                       options.seed, ": ", status.ToString())};
@@ -171,12 +171,9 @@ absl::StatusOr<Footprint> Settle(const LocalDaemon& daemon, const Client& monito
   for (const absl::Time limit = absl::Now() + kPatience;;) {
     absl::SleepFor(absl::Milliseconds(250));
     absl::StatusOr<Footprint> now = Footprint::OfIdle(daemon.pid(), monitor);
-    if (const absl::Status near = now.ok() && before ? now->CheckNear(*before) : now.status();
-        near.ok()) {
-      return now;
-    } else if (absl::Now() > limit || absl::IsUnavailable(near)) {
-      return near;
-    }
+    absl::Status status = now.ok() && before ? now->CheckNear(*before) : now.status();
+    if (status.ok()) return now;
+    if (absl::Now() > limit || absl::IsUnavailable(status)) return status;
   }
 }
 
