@@ -14,8 +14,8 @@ target_include_directories(warpmill_bench_cuda PRIVATE ${PROJECT_SOURCE_DIR} ${W
 target_link_libraries(warpmill_bench_cuda INTERFACE CUDA::cudart_static)
 
 add_executable(warpmill_bench EXCLUDE_FROM_ALL client_side.cc engine_side.cc families.cc main.cc offsets.cc
-                                               results.cc rows.cc stopwatch.cc table.cc task.cc trial.cc
-                                               upload.cc)
+                                               results.cc rows.cc stopwatch.cc sweep.cc table.cc task.cc
+                                               trial.cc upload.cc)
 target_link_libraries(
   warpmill_bench PRIVATE warpmill_bench_cuda warpmill_client warpmill_cuda warpmill_engine warpmill_service
                          warpmill_site absl::flags_parse absl::flags_usage absl::log_initialize re2::re2)

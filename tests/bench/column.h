@@ -15,6 +15,8 @@ namespace warpmill::bench {
   X(kU16, "u16", "UINT16", uint16_t) \
   X(kU32, "u32", "UINT32", uint32_t) \
   X(kU64, "u64", "UINT64", uint64_t) \
+  X(kI8, "i8", "INT8", int8_t)       \
+  X(kI16, "i16", "INT16", int16_t)   \
   X(kI32, "i32", "INT32", int32_t)   \
   X(kI64, "i64", "INT64", int64_t)   \
   X(kF32, "f32", "FLOAT32", float)   \

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -74,6 +75,32 @@ class Random {
   uint64_t state_;
 };
 
+// The finite value that has the highest of these bits.
+template <class T>
+__device__ T FromBits(uint64_t bits) {
+  bits >>= 64 - 8 * sizeof(T);
+  T value;
+  memcpy(&value, &bits, sizeof value);
+  if constexpr (std::is_floating_point_v<T>) return isfinite(value) ? value : T(1);
+  else return value;
+}
+
+template <class T>
+__device__ T OfAnyMagnitude(Random& random) {
+  const T any = FromBits<T>(random.Bits());
+  if constexpr (std::is_floating_point_v<T>) return any;
+  else return T(any >> random.Bits() % (8 * sizeof(T)));
+}
+
+template <class T>
+__device__ T ScaleDown(T value, int bits) {
+  if constexpr (std::is_integral_v<T>) {
+    const uint64_t rank = uint64_t(value) - uint64_t(Quantile<T>(0));
+    if (bits != 0) return T(rank << (64 - 8 * sizeof(T)) >> (64 - bits));
+  }
+  return value;
+}
+
 template <class T>
 __device__ T Draw(Distribution distribution, Random random, int64_t index, int length) {
   const T constant = Quantile<T>(Scatter(0));
@@ -112,14 +139,36 @@ __device__ T Draw(Distribution distribution, Random random, int64_t index, int l
     }
     case Distribution::kIndices:
       return T(index);
+    case Distribution::kNearlySorted:
+      return Quantile<T>(random.Unit() < 0.01 ? random.Bits() : random.Within(index, length));
+    case Distribution::kOrganPipe:
+      return Quantile<T>(random.Within(2 * min(index, length - 1 - index), length));
+    case Distribution::kPeriodic:
+      return Quantile<T>(index % distribution.bound * (~uint64_t{0} / distribution.bound));
+    case Distribution::kOutliers: {
+      const int fixed_bits = random.Unit() < 0.001 ? 0 : 3 * sizeof(T);
+      return FromBits<T>(Scatter(0) ^ random.Bits() >> fixed_bits);
+    }
+    case Distribution::kClusters: {
+      const uint64_t centre = Scatter(random.Bits() % distribution.bound);
+      return FromBits<T>(centre ^ random.Bits() >> 4 * sizeof(T));
+    }
+    case Distribution::kMagnitudes:
+      return OfAnyMagnitude<T>(random);
+    case Distribution::kSparseBits: {
+      uint64_t bits = random.Bits();
+      for (int i = 0; i < 2; ++i) bits &= random.Bits();
+      return FromBits<T>(bits);
+    }
   }
   __builtin_unreachable();
 }
 
 template <class T>
 __global__ void GenerateKernel(Distribution distribution, uint64_t seed, T* out, int length) {
-  ForEachIndex(length,
-               [&](int64_t i) { out[i] = Draw<T>(distribution, Random(seed, i), i, length); });
+  ForEachIndex(length, [&](int64_t i) {
+    out[i] = ScaleDown(Draw<T>(distribution, Random(seed, i), i, length), distribution.bits);
+  });
 }
 
 __global__ void WidenKernel(const int32_t* from, int64_t* to, int length) {

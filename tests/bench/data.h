@@ -23,14 +23,25 @@ struct Distribution {
     kZipf,          // Exponent 1.2, over scattered ids.
     kBelow,         // Whole numbers in [0, bound).
     kNormal,
-    kLognormal,   // exp(2 * normal)
-    kTimestamps,  // Nanoseconds across one week, with 0.1% zeros.
-    kClustered,   // Two skewed 24-bit ids, in the high and the low half of a word.
-    kIndices,     // 0, 1, 2, ...
+    kLognormal,     // exp(2 * normal)
+    kTimestamps,    // Nanoseconds across one week, with 0.1% zeros.
+    kClustered,     // Two skewed 24-bit ids, in the high and the low half of a word.
+    kIndices,       // 0, 1, 2, ...
+    kNearlySorted,  // Ascending, but for a uniform 1%.
+    kOrganPipe,     // Ascending to the middle, and then descending.
+    kPeriodic,      // The same `bound` ascending values, over and over.
+
+    // These are patterns of bits, so as floats they have all magnitudes and both signs.
+    kOutliers,  // One narrow band, but for 0.1% that lie anywhere.
+    kClusters,  // `bound` clusters far apart, within which only the lower half of the bits varies.
+    kMagnitudes,  // Every exponent, or every number of significant bits, is as likely.
+    kSparseBits,  // Each bit is set one time in eight, which makes clusters at every scale.
   };
 
   Shape shape = kUniform;
   uint64_t bound = 0;
+  // If not zero, integers are then scaled down from their type's range to [0, 2^bits).
+  int bits = 0;
 };
 
 // The value that has `position` / 2^64 of the uniform distribution below it.

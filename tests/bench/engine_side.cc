@@ -1,10 +1,12 @@
 #include "tests/bench/engine_side.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
 #include "absl/log/check.h"
 #include "base/status.h"
 #include "google/protobuf/text_format.h"
@@ -49,12 +51,14 @@ absl::StatusOr<std::span<std::byte>> FindBytes(const v1::Array& array, Workspace
   return resident->bytes();
 }
 
-absl::Status FillInputs(const Trial& trial, const v1::Plan& plan, Workspace& workspace) {
+// `source` gives the elements of the task's input of some index, or null to leave it zero.
+absl::Status FillInputs(const Task& task, const v1::Plan& plan, Workspace& workspace,
+                        absl::FunctionRef<const void*(size_t)> source) {
   int step = 0;
-  for (size_t i = 0; i < trial.inputs().size(); ++i) {
-    if (trial.task().inputs[i].name.empty()) continue;
+  for (size_t i = 0; i < task.inputs.size(); ++i) {
+    if (task.inputs[i].name.empty()) continue;
     ASSIGN_OR_RETURN(const auto bytes, FindBytes(plan.steps(step++).input(), workspace));
-    RETURN_IF_ERROR(Copy(bytes.data(), trial.inputs()[i].data, trial.inputs()[i].bytes()));
+    if (source(i) != nullptr) RETURN_IF_ERROR(Copy(bytes.data(), source(i), bytes.size()));
   }
   return absl::OkStatus();
 }
@@ -79,9 +83,15 @@ EngineSide::EngineSide(std::unique_ptr<backend::Device> device)
 }
 
 absl::Status EngineSide::Compile(const Task& task) {
-  constexpr int kLength = 1 << 16;
+  // Offsets suit only the whole length.
+  const bool segmented = !task.inputs.back().given.empty();
+  const int length = segmented ? task.length : std::min(task.length, 1 << 22);
+  const absl::Cleanup trim = [&] { device_->allocator().Trim(); };
   ASSIGN_OR_RETURN(const Engine::OwnedWorkspace workspace, engine_.OpenWorkspace(owner_));
-  ASSIGN_OR_RETURN(const v1::RunRequest request, MakeRequest(task, kLength, engine_, *workspace));
+  ASSIGN_OR_RETURN(const v1::RunRequest request, MakeRequest(task, length, engine_, *workspace));
+  RETURN_IF_ERROR(FillInputs(task, request.plan(), *workspace, [&](size_t i) {
+    return task.inputs[i].given.empty() ? nullptr : task.inputs[i].given.data();
+  }));
   return engine_.Run(owner_, request).status();
 }
 
@@ -91,7 +101,8 @@ absl::StatusOr<double> EngineSide::Time(const Trial& trial, const Stopwatch& sto
   ASSIGN_OR_RETURN(const Engine::OwnedWorkspace workspace, engine_.OpenWorkspace(owner_));
   ASSIGN_OR_RETURN(const v1::RunRequest request,
                    MakeRequest(trial.task(), trial.task().length, engine_, *workspace));
-  RETURN_IF_ERROR(FillInputs(trial, request.plan(), *workspace));
+  RETURN_IF_ERROR(FillInputs(trial.task(), request.plan(), *workspace,
+                             [&](size_t i) { return trial.inputs()[i].data; }));
 
   v1::RunReply reply;
   const auto run = [&] {

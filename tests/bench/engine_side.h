@@ -20,8 +20,8 @@ class EngineSide {
 
   const std::string& device_name() const { return device_->name(); }
 
-  // Runs the task on zeros, so that its kernels are compiled. Zeros are bad offsets, so a task with
-  // segments fails, and leaves its later stages to the warm-up. Thread-safe.
+  // Runs the task on zeros, so that its kernels are compiled. Those that only other data or a great
+  // length need are left to the warm-up. Thread-safe.
   absl::Status Compile(const Task& task);
 
   // Times whole jobs, from the request to the reply, with resident inputs and outputs. Checks the

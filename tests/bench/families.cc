@@ -111,9 +111,12 @@ absl::StatusOr<Task> ArgMax(const Spec& spec) {
 absl::StatusOr<Task> TopK(const Spec& spec) {
   const Type type = spec.types[0];
   ASSIGN_OR_RETURN(const uint64_t k, spec.ParseNumber("k", spec.count));
+  ASSIGN_OR_RETURN(
+      const Distribution distribution,
+      spec.ParseDistribution(type == Type::kF32 ? Distribution::kNormal : Distribution::kUniform));
   return Task{
       .length = spec.count,
-      .inputs = {{"x", type, {Distribution::kNormal}}},
+      .inputs = {{"x", type, distribution}},
       .steps = absl::Substitute(
           "steps { results: 'top' top_k { array: 'x' k { constant { int: $0 } } } }", k),
       .results = {"top"},
@@ -129,11 +132,25 @@ struct Threshold {
   std::string text;   // The fields of a v1::Expression on 'x'.
 };
 
-absl::StatusOr<Threshold> ParseThreshold(const Spec& spec) {
-  if (spec.variant != "half" && spec.variant != "one-percent") {
-    return absl::InvalidArgumentError("the share to keep is 'half' or 'one-percent'");
+// The share to keep, of 2^64.
+absl::StatusOr<uint64_t> ParseShare(const Spec& spec) {
+  constexpr uint64_t kAll = ~uint64_t{0};
+  if (spec.variant == "half") return uint64_t{1} << 63;
+  if (spec.variant == "one-percent") return kAll / 100;
+  if (spec.variant.starts_with("percent-")) {
+    ASSIGN_OR_RETURN(const uint64_t percent, spec.ParseNumber("percent-", 100));
+    return kAll / 100 * percent;
   }
-  const uint64_t position = spec.variant == "half" ? uint64_t{1} << 63 : ~uint64_t{0} / 100;
+  if (spec.variant.starts_with("one-in-")) {
+    ASSIGN_OR_RETURN(const uint64_t rarity, spec.ParseNumber("one-in-", kAll));
+    return kAll / rarity;
+  }
+  return absl::InvalidArgumentError(
+      "the share to keep is half, one-percent, percent-N or one-in-N");
+}
+
+absl::StatusOr<Threshold> ParseThreshold(const Spec& spec) {
+  ASSIGN_OR_RETURN(const uint64_t position, ParseShare(spec));
   const std::string constant = VisitType(spec.types[0], [&]<class T> {
     const T value = Quantile<T>(position);
     if constexpr (std::is_floating_point_v<T>) return absl::StrFormat("float: %.17g", value);
@@ -147,9 +164,10 @@ absl::StatusOr<Threshold> ParseThreshold(const Spec& spec) {
 absl::StatusOr<Task> Select(const Spec& spec) {
   const Type type = spec.types[0];
   ASSIGN_OR_RETURN(const Threshold threshold, ParseThreshold(spec));
+  ASSIGN_OR_RETURN(const Distribution distribution, spec.ParseDistribution());
   return Task{
       .length = spec.count,
-      .inputs = {{"x", type, {Distribution::kUniform}}},
+      .inputs = {{"x", type, distribution}},
       .steps = absl::Substitute("steps { results: 'kept' select { values: 'x' where { $0 } } }",
                                 threshold.text),
       .results = {"kept"},
@@ -162,9 +180,10 @@ absl::StatusOr<Task> Select(const Spec& spec) {
 absl::StatusOr<Task> Partition(const Spec& spec) {
   const Type type = spec.types[0];
   ASSIGN_OR_RETURN(const Threshold threshold, ParseThreshold(spec));
+  ASSIGN_OR_RETURN(const Distribution distribution, spec.ParseDistribution());
   return Task{
       .length = spec.count,
-      .inputs = {{"x", type, {Distribution::kUniform}}},
+      .inputs = {{"x", type, distribution}},
       .steps = absl::Substitute(
           "steps { results: ['kept', 'others'] partition { values: 'x' where { $0 } } }",
           threshold.text),
@@ -232,13 +251,14 @@ absl::StatusOr<Task> GroupSum(const Spec& spec) {
   return SumByKey(spec, "group_by", peer::GroupSum(spec.types[0], spec.types[1]));
 }
 
-// The elements are uniform, and both sides are given the segments by int32 offsets.
+// Both sides are given the segments by int32 offsets.
 absl::StatusOr<Task> SegmentedSum(const Spec& spec) {
   const Type type = spec.types[0];
   ASSIGN_OR_RETURN(const std::vector<int32_t> offsets, spec.ParseOffsets());
+  ASSIGN_OR_RETURN(const Distribution distribution, spec.ParseDistribution());
   return Task{
       .length = spec.count,
-      .inputs = {{"x", type, {Distribution::kUniform}}, {"offsets", Type::kI32, {}, offsets}},
+      .inputs = {{"x", type, distribution}, {"offsets", Type::kI32, {}, offsets}},
       .steps = absl::Substitute("steps { results: 'sums' reduce { array: 'x' operator: SUM "
                                 "type: $0 segments { offsets: 'offsets' } } }",
                                 FactsOf(type).plan_name),
@@ -251,9 +271,10 @@ absl::StatusOr<Task> SegmentedSum(const Spec& spec) {
 absl::StatusOr<Task> SegmentedSort(const Spec& spec) {
   const Type key = spec.types[0];
   ASSIGN_OR_RETURN(const std::vector<int32_t> offsets, spec.ParseOffsets());
+  ASSIGN_OR_RETURN(const Distribution distribution, spec.ParseDistribution());
   return Task{
       .length = spec.count,
-      .inputs = {{"keys", key, {Distribution::kUniform}}, {"offsets", Type::kI32, {}, offsets}},
+      .inputs = {{"keys", key, distribution}, {"offsets", Type::kI32, {}, offsets}},
       .steps =
           "steps { results: 'sorted' sort { keys { array: 'keys' } "
           "segments { offsets: 'offsets' } } }",
@@ -263,16 +284,19 @@ absl::StatusOr<Task> SegmentedSort(const Spec& spec) {
   };
 }
 
-// The elements are uniform over the bins' range, so none is on the top edge, which CUB leaves out.
+// The elements are scaled to the bins' range, so none is on the top edge, which CUB leaves out.
 absl::StatusOr<Task> Histogram(const Spec& spec) {
-  constexpr int kBound = 1 << 24;
+  constexpr int kBits = 24;
+  constexpr int kBound = 1 << kBits;
   // CUB's scratch holds all the bins once for each block.
   constexpr int kMaxBins = 1 << 20;
   const Type type = spec.types[0];
   ASSIGN_OR_RETURN(const uint64_t bins, spec.ParseNumber("bins-", kMaxBins));
+  ASSIGN_OR_RETURN(Distribution distribution, spec.ParseDistribution());
+  distribution.bits = kBits;
   return Task{
       .length = spec.count,
-      .inputs = {{"x", type, {Distribution::kBelow, kBound}}},
+      .inputs = {{"x", type, distribution}},
       .steps = absl::Substitute(
           "steps { results: 'counts' histogram { array: 'x' even { bins { constant { int: $0 } } "
           "low { constant { int: 0 } } high { constant { int: $1 } } } } }",
@@ -288,18 +312,18 @@ constexpr Family kFamilies[] = {
     {"sort", 1, Sort},
     {"sort-pairs", 2, SortPairs},
     {"argsort", 1, ArgSort},
-    {"top-k", 1, TopK},
+    {"top-k", 1, TopK, true},
     {"sum", 1, Sum},
     {"argmax", 1, ArgMax},
     {"scan", 1, Scan},
-    {"select", 1, Select},
-    {"partition", 1, Partition},
+    {"select", 1, Select, true},
+    {"partition", 1, Partition, true},
     {"run-length-encode", 1, RunLengthEncode},
     {"non-trivial-runs", 1, NonTrivialRuns},
     {"reduce-by-key", 2, ReduceByKey},
-    {"segmented-sum", 1, SegmentedSum},
-    {"segmented-sort", 1, SegmentedSort},
-    {"histogram", 1, Histogram},
+    {"segmented-sum", 1, SegmentedSum, true},
+    {"segmented-sort", 1, SegmentedSort, true},
+    {"histogram", 1, Histogram, true},
     {"group-sum", 2, GroupSum},
 };
 

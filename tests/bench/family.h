@@ -17,11 +17,15 @@ namespace warpmill::bench {
 // The parts of a row's name that follow its operation.
 struct Spec {
   std::vector<Type> types;
-  std::string_view variant;  // For most families, a distribution.
+  // A family's own parameter, such as "k1000". A distribution may follow it after a plus sign.
+  std::string_view variant;
+  std::string_view distribution;  // Empty for the family's usual one.
   int count;
 
+  absl::StatusOr<Distribution> ParseDistribution(
+      Distribution::Shape usual = Distribution::kUniform) const;
+
   // These read the variant.
-  absl::StatusOr<Distribution> ParseDistribution() const;
   absl::StatusOr<std::vector<int32_t>> ParseOffsets() const;
   // N, from 1 to `most`, for a variant that is `prefix` and then N.
   absl::StatusOr<uint64_t> ParseNumber(std::string_view prefix, uint64_t most) const;
@@ -31,6 +35,7 @@ struct Family {
   std::string_view operation;
   size_t types;  // How many a name has.
   absl::StatusOr<Task> (*make)(const Spec&);
+  bool has_variant = false;
 };
 
 std::span<const Family> Families();

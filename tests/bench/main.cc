@@ -1,6 +1,8 @@
 // Times warpmill beside CUB on the first GPU.
 #include <atomic>
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <iostream>
 #include <memory>
 #include <optional>
@@ -23,6 +25,7 @@
 #include "tests/bench/results.h"
 #include "tests/bench/rows.h"
 #include "tests/bench/stopwatch.h"
+#include "tests/bench/sweep.h"
 #include "tests/bench/trial.h"
 #include "tests/bench/upload.h"
 
@@ -33,8 +36,12 @@ ABSL_FLAG(
     "Sets of tuning policies, separated by '|'. Each row is timed with each set; an empty set "
     "is the defaults.");
 ABSL_FLAG(std::optional<int>, repeats, std::nullopt,
-          "Timed runs of each side. By default at least 7, and enough to fill 50 ms.");
+          "Timed runs of each side. By default at least 7, and enough to fill 50 ms; in the sweep, "
+          "3 and 5 ms.");
 ABSL_FLAG(bool, no_peer, false, "Do not run CUB, and so check no result. For profiling.");
+ABSL_FLAG(bool, sweep, false, "List the wide sweep's rows in place of the standard ones.");
+ABSL_FLAG(uint64_t, seed, 1, "Chooses the rows of the sweep.");
+ABSL_FLAG(bool, quiet, false, "Print only failures and the worst ratios.");
 ABSL_FLAG(bool, list, false, "Only print the names of the rows.");
 
 namespace warpmill::bench {
@@ -109,8 +116,14 @@ absl::Status MeasureUpload(const Row& row, const Stopwatch& stopwatch, bool with
   return absl::OkStatus();
 }
 
+Stopwatch MakeStopwatch() {
+  using std::chrono_literals::operator""ms;
+  if (const std::optional<int> repeats = absl::GetFlag(FLAGS_repeats)) return {*repeats, 0ms};
+  return absl::GetFlag(FLAGS_sweep) ? Stopwatch(3, 5ms) : Stopwatch(7, 50ms);
+}
+
 absl::Status Measure(const Row& row, std::span<const Contender> contenders, Results& results) {
-  const Stopwatch stopwatch(absl::GetFlag(FLAGS_repeats));
+  const Stopwatch stopwatch = MakeStopwatch();
   const bool with_peer = !absl::GetFlag(FLAGS_no_peer);
   if (row.route == Row::Route::kUpload) return MeasureUpload(row, stopwatch, with_peer, results);
   ASSIGN_OR_RETURN(const Trial trial, Trial::Create(row.task, with_peer));
@@ -128,7 +141,11 @@ absl::Status Run(std::span<const std::string_view> filters) {
   if (absl::GetFlag(FLAGS_repeats).value_or(1) < 1) {
     return absl::InvalidArgumentError("--repeats must be at least 1");
   }
-  ASSIGN_OR_RETURN(const std::vector<Row> rows, SelectRows(filters));
+  const bool sweep = absl::GetFlag(FLAGS_sweep);
+  const bool quiet = absl::GetFlag(FLAGS_quiet);
+  ASSIGN_OR_RETURN(
+      const std::vector<Row> rows,
+      SelectRows(sweep ? SweepRows(absl::GetFlag(FLAGS_seed)) : StandardRows(), filters));
   if (absl::GetFlag(FLAGS_list)) {
     for (const Row& row : rows) std::cout << row.name << '\n';
     return absl::OkStatus();
@@ -136,13 +153,16 @@ absl::Status Run(std::span<const std::string_view> filters) {
 
   ASSIGN_OR_RETURN(const std::vector<Contender> contenders, OpenContenders());
   std::cout << contenders[0].engine->device_name() << '\n';
-  ASSIGN_OR_RETURN(Results results, Results::Open(absl::GetFlag(FLAGS_csv),
-                                                  !absl::GetFlag(FLAGS_policy_overrides).empty()));
+  ASSIGN_OR_RETURN(Results results,
+                   Results::Open({.csv_path = absl::GetFlag(FLAGS_csv),
+                                  .with_policy = !absl::GetFlag(FLAGS_policy_overrides).empty(),
+                                  .quiet = quiet}));
   CompileAll(rows, contenders);
   for (const Row& row : rows) {
     const absl::Status status = Measure(row, contenders, results);
     if (!status.ok()) results.Add(row.name, "", status, std::nullopt);
   }
+  if (sweep || quiet) results.PrintWorst();
   return results.status();
 }
 
@@ -151,8 +171,7 @@ absl::Status Run(std::span<const std::string_view> filters) {
 
 int main(int argc, char** argv) {
   absl::SetProgramUsageMessage(
-      "[FILTER...]\n\nA filter is a regular expression on the standard rows' names (see --list), "
-      "or "
+      "[FILTER...]\n\nA filter is a regular expression on the listed rows' names (see --list), or "
       "the full name of any row, such as sort/i32/sorted/1e7.");
   const std::vector<char*> arguments = absl::ParseCommandLine(argc, argv);
   absl::InitializeLog();

@@ -17,6 +17,19 @@ std::vector<int32_t> EvenOffsets(int total, int length) {
   return offsets;
 }
 
+std::vector<int32_t> RandomOffsets(int total, int mean) {
+  std::mt19937_64 bits(total);
+  std::exponential_distribution<double> gap(1.0 / mean);
+  std::vector<int32_t> offsets;
+  double cut = 0;
+  while (cut < total) {
+    offsets.push_back(static_cast<int32_t>(cut));
+    cut += gap(bits);
+  }
+  offsets.push_back(total);
+  return offsets;
+}
+
 std::vector<int32_t> ZipfOffsets(int total) {
   constexpr int kMeanLength = 64;
   constexpr double kExponent = 1.2;

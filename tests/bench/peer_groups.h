@@ -1,5 +1,5 @@
 // CUB's natural call for each operation that groups elements or works on segments. CUB is slow to
-// compile, so these are instantiated only for the types of the standard rows.
+// compile, so these are instantiated only for a few types.
 #pragma once
 
 #include <cstdint>

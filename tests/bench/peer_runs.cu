@@ -57,6 +57,7 @@ Peer Chain(Peer first, Peer second) {
 Peer RunLengthEncode(Type key) {
   if (key == Type::kU8) return CallEncode<uint8_t>;
   if (key == Type::kU32) return CallEncode<uint32_t>;
+  if (key == Type::kU64) return CallEncode<uint64_t>;
   return nullptr;
 }
 

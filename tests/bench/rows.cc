@@ -1,6 +1,7 @@
 #include "tests/bench/rows.h"
 
 #include <cstddef>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -96,7 +97,8 @@ absl::StatusOr<Row> ParseRow(std::string_view name) {
   return row;
 }
 
-absl::Status AddRows(std::string_view filter, std::vector<Row>& rows) {
+absl::Status AddRows(std::span<const std::string> listed, std::string_view filter,
+                     std::vector<Row>& rows) {
   absl::StatusOr<Row> named = ParseRow(filter);
   if (named.ok()) {
     rows.push_back(*std::move(named));
@@ -105,7 +107,7 @@ absl::Status AddRows(std::string_view filter, std::vector<Row>& rows) {
 
   const size_t before = rows.size();
   const RE2 pattern(filter, RE2::Quiet);
-  for (const std::string_view name : kStandardRows) {
+  for (const std::string& name : listed) {
     if (!RE2::PartialMatch(name, pattern)) continue;
     ASSIGN_OR_RETURN(Row row, ParseRow(name));
     rows.push_back(std::move(row));
@@ -113,16 +115,21 @@ absl::Status AddRows(std::string_view filter, std::vector<Row>& rows) {
   if (rows.size() > before) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("'", absl::CEscape(filter), "' ",
-                   pattern.ok() ? "matches no standard row" : "is no regular expression",
+                   pattern.ok() ? "matches no listed row" : "is no regular expression",
                    ", and names no other row: ", named.status().message()));
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Row>> SelectRows(std::span<const std::string_view> filters) {
+std::vector<std::string> StandardRows() {
+  return {std::begin(kStandardRows), std::end(kStandardRows)};
+}
+
+absl::StatusOr<std::vector<Row>> SelectRows(std::span<const std::string> listed,
+                                            std::span<const std::string_view> filters) {
   std::vector<Row> rows;
-  if (filters.empty()) RETURN_IF_ERROR(AddRows("", rows));
-  for (const std::string_view filter : filters) RETURN_IF_ERROR(AddRows(filter, rows));
+  if (filters.empty()) RETURN_IF_ERROR(AddRows(listed, "", rows));
+  for (const std::string_view filter : filters) RETURN_IF_ERROR(AddRows(listed, filter, rows));
   return rows;
 }
 

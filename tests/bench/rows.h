@@ -29,8 +29,11 @@ struct Row {
   size_t upload_bytes = 0;
 };
 
-// Each filter is the full name of any row, or else a regular expression that picks from the
-// standard rows. With no filter, the standard rows.
-absl::StatusOr<std::vector<Row>> SelectRows(std::span<const std::string_view> filters);
+std::vector<std::string> StandardRows();
+
+// Each filter is the full name of any row, or else a regular expression that picks from `listed`.
+// With no filter, all of `listed`.
+absl::StatusOr<std::vector<Row>> SelectRows(std::span<const std::string> listed,
+                                            std::span<const std::string_view> filters);
 
 }  // namespace warpmill::bench

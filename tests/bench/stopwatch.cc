@@ -12,14 +12,11 @@ namespace warpmill::bench {
 absl::StatusOr<double> Stopwatch::MedianMs(absl::FunctionRef<absl::Status()> work,
                                            absl::FunctionRef<void()> reset) const {
   using Clock = std::chrono::steady_clock;
-  constexpr int kLeastRuns = 7;
-  constexpr auto kLeastTime = std::chrono::milliseconds(50);
 
   RETURN_IF_ERROR(work());
-  const Clock::time_point enough = Clock::now() + kLeastTime;
+  const Clock::time_point enough = Clock::now() + least_time_;
   std::vector<std::chrono::duration<double, std::milli>> times;
-  while (std::ssize(times) < repeats_.value_or(kLeastRuns) ||
-         (!repeats_ && Clock::now() < enough)) {
+  while (std::ssize(times) < least_runs_ || Clock::now() < enough) {
     reset();
     const Clock::time_point start = Clock::now();
     RETURN_IF_ERROR(work());

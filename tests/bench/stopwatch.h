@@ -1,7 +1,7 @@
 // The one clock of both sides.
 #pragma once
 
-#include <optional>
+#include <chrono>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -11,8 +11,9 @@ namespace warpmill::bench {
 
 class Stopwatch {
  public:
-  // Without `repeats`, short work is repeated more often than long work.
-  explicit Stopwatch(std::optional<int> repeats) : repeats_(repeats) {}
+  // Work is repeated at least so often, and for at least so long.
+  Stopwatch(int least_runs, std::chrono::milliseconds least_time)
+      : least_runs_(least_runs), least_time_(least_time) {}
 
   // The median wall time of `work`, which includes its final wait, after one warm-up. `reset` runs
   // off the clock between two runs.
@@ -20,7 +21,8 @@ class Stopwatch {
       absl::FunctionRef<absl::Status()> work, absl::FunctionRef<void()> reset = [] {}) const;
 
  private:
-  std::optional<int> repeats_;
+  int least_runs_;
+  std::chrono::milliseconds least_time_;
 };
 
 }  // namespace warpmill::bench

@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
@@ -42,6 +43,13 @@ constexpr ShapeFacts kShapes[] = {
     {"lognormal", Distribution::kLognormal, IsFloat},
     {"timestamps", Distribution::kTimestamps, IsWide},
     {"clustered", Distribution::kClustered, IsWide},
+    {"nearly-sorted", Distribution::kNearlySorted},
+    {"organ-pipe", Distribution::kOrganPipe},
+    {"outliers", Distribution::kOutliers},
+    {"magnitudes", Distribution::kMagnitudes},
+    {"sparse-bits", Distribution::kSparseBits},
+    {"clusters-N", Distribution::kClusters},
+    {"periodic-N", Distribution::kPeriodic},
     {"below-N", Distribution::kBelow},
     {"groups-N", Distribution::kGroups},
     {"runs-N", Distribution::kRuns},
@@ -77,29 +85,35 @@ absl::StatusOr<int> ParseCount(std::string_view text) {
                    "'; give its log2 up to 30, or a number from 64 to 2^31 - 1"));
 }
 
-}  // namespace
-
-absl::StatusOr<uint64_t> Spec::ParseNumber(std::string_view prefix, uint64_t most) const {
-  std::string_view text = variant;
+absl::StatusOr<uint64_t> ParseSuffix(std::string_view word, std::string_view prefix,
+                                     uint64_t most) {
+  std::string_view text = word;
   const uint64_t number =
       absl::ConsumePrefix(&text, prefix) ? ParseWholeNumber(text).value_or(0) : 0;
   if (number >= 1 && number <= most) return number;
-  return absl::InvalidArgumentError(absl::StrCat("'", absl::CEscape(variant), "' is not ", prefix,
+  return absl::InvalidArgumentError(absl::StrCat("'", absl::CEscape(word), "' is not ", prefix,
                                                  "N for a whole number N from 1 to ", most));
 }
 
-absl::StatusOr<Distribution> Spec::ParseDistribution() const {
+}  // namespace
+
+absl::StatusOr<uint64_t> Spec::ParseNumber(std::string_view prefix, uint64_t most) const {
+  return ParseSuffix(variant, prefix, most);
+}
+
+absl::StatusOr<Distribution> Spec::ParseDistribution(Distribution::Shape usual) const {
+  if (distribution.empty()) return Distribution{usual};
   for (const ShapeFacts& facts : kShapes) {
     std::string_view prefix = facts.name;
-    if (!absl::ConsumeSuffix(&prefix, "N") || !variant.starts_with(prefix)) continue;
-    ASSIGN_OR_RETURN(const uint64_t bound, ParseNumber(prefix, ~uint64_t{0}));
+    if (!absl::ConsumeSuffix(&prefix, "N") || !distribution.starts_with(prefix)) continue;
+    ASSIGN_OR_RETURN(const uint64_t bound, ParseSuffix(distribution, prefix, ~uint64_t{0}));
     return Distribution{facts.shape, bound};
   }
   ASSIGN_OR_RETURN(const ShapeFacts facts,
-                   Lookup<ShapeFacts>(kShapes, &ShapeFacts::name, variant, "distribution"));
+                   Lookup<ShapeFacts>(kShapes, &ShapeFacts::name, distribution, "distribution"));
   if (!facts.suits(types[0])) {
     return absl::InvalidArgumentError(
-        absl::StrCat(FactsOf(types[0]).row_name, " cannot hold ", variant, " values"));
+        absl::StrCat(FactsOf(types[0]).row_name, " cannot hold ", distribution, " values"));
   }
   return Distribution{facts.shape, facts.bound};
 }
@@ -107,10 +121,14 @@ absl::StatusOr<Distribution> Spec::ParseDistribution() const {
 absl::StatusOr<std::vector<int32_t>> Spec::ParseOffsets() const {
   if (variant == "zipf-lengths") return ZipfOffsets(count);
   if (variant == "four-segments") return EvenOffsets(count, (count - 1) / 4 + 1);
+  if (variant.starts_with("random-")) {
+    ASSIGN_OR_RETURN(const uint64_t mean, ParseNumber("random-", count));
+    return RandomOffsets(count, static_cast<int>(mean));
+  }
   if (!variant.starts_with("length-")) {
     return absl::InvalidArgumentError(
         absl::StrCat("there are no segments '", absl::CEscape(variant),
-                     "'; use one of length-N, four-segments, zipf-lengths"));
+                     "'; use one of length-N, random-N, four-segments, zipf-lengths"));
   }
   ASSIGN_OR_RETURN(const uint64_t length, ParseNumber("length-", count));
   return EvenOffsets(count, static_cast<int>(length));
@@ -124,7 +142,12 @@ absl::StatusOr<Task> ParseTask(std::string_view name) {
   ASSIGN_OR_RETURN(const Family family,
                    Lookup(Families(), &Family::operation, parts[0], "operation"));
 
-  Spec spec = {.variant = parts[2]};
+  Spec spec = {.distribution = parts[2]};
+  if (family.has_variant) {
+    const std::pair<std::string_view, std::string_view> sides =
+        absl::StrSplit(parts[2], absl::MaxSplits('+', 1));
+    spec = {.variant = sides.first, .distribution = sides.second};
+  }
   for (const std::string_view type : absl::StrSplit(parts[1], '+')) {
     ASSIGN_OR_RETURN(const TypeFacts facts,
                      Lookup<TypeFacts>(kTypes, &TypeFacts::row_name, type, "type"));
