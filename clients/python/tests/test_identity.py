@@ -165,11 +165,12 @@ def test_unusable_tls_files_are_named(site, served, tmp_path):
     [
         (b" \n", "is empty"),
         (b"secret\nsecret\n", "several lines"),
+        (b"Bearer secret", "a space"),
         ("secret\N{NO-BREAK SPACE}".encode(), "not printable ASCII"),
         ("secret".encode("utf-16"), "UTF-16"),
         (b"secret" * 1000, "at most 4096"),
     ],
-    ids=["empty", "lines", "space", "utf-16", "long"],
+    ids=["empty", "lines", "space", "non-ascii", "utf-16", "long"],
 )
 def test_an_unusable_token_file_is_named_but_not_quoted(tmp_path, content, message):
     (tmp_path / "token").write_bytes(content)

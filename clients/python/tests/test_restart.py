@@ -10,7 +10,7 @@ import pytest
 import warpmill as wm
 from checks import assert_same, endless_job, eventually
 from daemons import Daemon
-from warpmill import _channel
+from warpmill import _channel, _workspace
 from warpmill._pool import Block, owner_of
 
 N = 300_000
@@ -53,6 +53,38 @@ def test_all_but_resident_arrays_outlives_a_restart(mortal, connection):
                 lost.numpy()
         kept = lazy.persist()
         assert_same(kept, x)
+
+
+def test_a_small_job_does_not_need_the_large_regions_of_before(mortal):
+    with wm.connect(mortal.directory) as connection:
+        wm.empty(32 << 20, "uint8")
+        anchor = wm.empty(1, "uint8")
+        wm.empty(48 << 20, "uint8")  # One region is now in use, and one idle.
+        mortal.kill()
+        await_loss(connection)
+        mortal.start("--shared_limit=16000000")
+        assert_same(wm.arange(N), np.arange(N))
+        del anchor
+
+
+@pytest.mark.parametrize(
+    "job",
+    [lambda: wm.arange(N), lambda: wm.asarray(np.arange(N))],
+    ids=["for a result", "for an input"],
+)
+def test_the_timeout_holds_while_a_frozen_daemon_is_offered_memory(mortal, monkeypatch, job):
+    monkeypatch.setattr(_workspace, "_LEAST_ATTACH_SECONDS", 0)
+    with wm.connect(mortal.directory) as connection:
+        kept = wm.arange(3).persist()
+        os.kill(mortal.process.pid, signal.SIGSTOP)
+        os.waitpid(mortal.process.pid, os.WUNTRACED)
+        connection.timeout = 0.05
+        with pytest.raises(wm.DeadlineExceededError):
+            job().numpy()
+        connection.timeout = None
+        os.kill(mortal.process.pid, signal.SIGCONT)
+        assert_same(job() + kept[0], np.arange(N))
+        eventually(lambda: connection.describe().regions == len(connection._pool._regions))
 
 
 def test_threads_wait_for_the_daemon_and_share_one_new_workspace(mortal, connection):
@@ -126,6 +158,11 @@ def test_a_daemon_that_restarts_itself_serves_the_very_next_call(site, place):
         assert connection.describe().instance != instance
         if place == "directory":
             assert owner_of(later, Block).region is not owner_of(buffer, Block).region
+
+
+def test_an_infinite_timeout_is_no_limit(connection):
+    connection.timeout = float("inf")
+    assert_same(wm.sort(np.arange(N)), np.arange(N))
 
 
 def test_keepalive_gives_up_a_daemon_that_has_fallen_silent(site, mortal, monkeypatch):

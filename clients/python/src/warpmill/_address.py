@@ -32,8 +32,8 @@ class Address:
         found = _HOST_AND_PORT.fullmatch(named)
         if found is None or not 0 < int(found[3]) < 1 << 16:
             raise InvalidArgumentError(
-                f"address: {named!r} is neither a directory nor host:port, such as gpu7:7070 or "
-                "[::1]:7070"
+                f"address: {named!r} is neither a directory nor host:port, such as gpu7:7443 or "
+                "[::1]:7443"
             )
         return Address(named, host=found[1] or found[2], port=int(found[3]))
 

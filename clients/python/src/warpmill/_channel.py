@@ -17,6 +17,7 @@ from warpmill.v1.usage_pb2 import DescribeReply
 PATIENCE_SECONDS = 10.0  # For calls that the daemon answers without queueing.
 
 _SERVICE = f"/{pb.DESCRIPTOR.services_by_name['Warpmill'].full_name}"
+_LONGEST_TIMEOUT_SECONDS = (1 << 31) // 1000
 _KEEPALIVE_MILLIS = _KEEPALIVE_TIMEOUT_MILLIS = 20_000  # As in base/wire.h.
 _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.use_local_subchannel_pool", 1),  # Each channel is a connection of its own.
@@ -25,6 +26,11 @@ _OPTIONS: list[tuple[str, int | str]] = [
 ]
 
 Arity = Literal["unary_unary", "unary_stream", "stream_unary", "stream_stream"]
+
+
+def _finite(timeout: float | None) -> float | None:
+    """A longer one overflows: a socket refuses it, and gRPC takes it to have passed."""
+    return timeout if timeout is not None and timeout < _LONGEST_TIMEOUT_SECONDS else None
 
 
 class Channel:
@@ -39,8 +45,7 @@ class Channel:
         self._by_uid = self._token is None and address.directory is not None
         address.probe()
         if self._by_uid:
-            identify = pb.LocalRequest(identify={})
-            self._token = self.exchange(identify, min(timeout, PATIENCE_SECONDS)).token
+            self._token = self._identify(min(timeout, PATIENCE_SECONDS))
         self._channel = self._dial()
 
     def close(self) -> None:
@@ -54,7 +59,7 @@ class Channel:
         try:
             call: Any = getattr(self._channel, arity)(f"{_SERVICE}/{method}")
             begin = call.future if arity.endswith("unary") else call
-            return begin(request, timeout=timeout, metadata=metadata)
+            return begin(request, timeout=_finite(timeout), metadata=metadata)
         except ValueError:  # gRPC's word for a channel that another thread has closed.
             raise _errors.UnavailableError("the connection is closed") from None
         except grpc.RpcError as error:
@@ -78,9 +83,11 @@ class Channel:
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
             try:
                 connection.connect(os.fspath(self.address.directory / "regions.sock"))
-                connection.settimeout(timeout)
+                connection.settimeout(_finite(timeout))
                 socket.send_fds(connection, [request.SerializeToString()], descriptors)
                 reply = pb.LocalReply.FromString(connection.recv(4096))
+            except TimeoutError:
+                raise self._lateness() from None
             except OSError as error:
                 raise _errors.UnavailableError(f"regions.sock: {error.strerror or error}") from None
         if reply.HasField("error"):
@@ -104,7 +111,7 @@ class Channel:
         if code is grpc.StatusCode.CANCELLED:
             return _errors.UnavailableError(reason)
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
-            return _errors.DeadlineExceededError(f"no answer in time from {self.address.text}")
+            return self._lateness()
         if code is not grpc.StatusCode.UNAUTHENTICATED:
             return _errors.from_status(code.value[0], reason)
         if self._by_uid:  # Such a token is good until the daemon restarts.
@@ -113,6 +120,15 @@ class Channel:
             f"the daemon at {self.address.text} does not know this client ({reason}); "
             + self._advice()
         )
+
+    def _identify(self, timeout: float) -> str:
+        try:
+            return self.exchange(pb.LocalRequest(identify={}), timeout).token
+        except _errors.DeadlineExceededError:
+            raise _errors.UnavailableError("no reply in time") from None
+
+    def _lateness(self) -> _errors.Error:
+        return _errors.DeadlineExceededError(f"no answer in time from {self.address.text}")
 
     def _dial(self) -> grpc.Channel:
         if self.address.directory is not None:

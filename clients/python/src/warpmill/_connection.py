@@ -105,6 +105,8 @@ class Connection:
         with self._reconnecting:
             if self._workspaces[-1] is workspace:
                 fresh = self._open_workspace(deadline, retry=True)
+                if self._pool is not None:
+                    self._pool.forget_all()
                 self._workspaces = [*(old for old in self._workspaces if not old.failure), fresh]
                 if self._refusal is not None:  # close() may have missed it.
                     fresh.close(self._refusal)

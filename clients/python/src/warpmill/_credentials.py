@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -89,8 +90,8 @@ def _parse_token(content: bytes, origin: str) -> str:
         fault = "has several lines; give one token"
     elif len(token) > _MAX_TOKEN_BYTES:
         fault = f"has {len(token)} bytes, and a token at most {_MAX_TOKEN_BYTES}"
-    elif not (token.isascii() and token.decode().isprintable()):
-        fault = "has a character that is not printable ASCII"
+    elif not re.fullmatch(rb"[!-~]+", token):
+        fault = "has a space, or a character that is not printable ASCII"
     else:
         return token.decode()
     raise InvalidArgumentError(f"{origin} {fault}")

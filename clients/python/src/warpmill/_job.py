@@ -120,13 +120,13 @@ class _Job:
             self._longest_input = max(self._longest_input, source.length)
             return {"resident": source.handle.value}
         self._longest_input = max(self._longest_input, source.size)
-        if self._pool is not None and (extent := self._pool.locate(source, self._workspace)):
+        if self._pool and (extent := self._pool.locate(source, self._workspace, self._timeout)):
             return {"shared": extent}
         if source.nbytes <= min(SMALL_BYTES, _INLINE_BUDGET - self._inline_bytes):
             self._inline_bytes += source.nbytes
             return {"packed": source.astype(source.dtype.newbyteorder("="), copy=False).tobytes()}
         if self._pool is not None:
-            return self._place(share(self._pool, source))
+            return self._place(share(self._pool, source, self._timeout))
         handle = upload(self._workspace, source, self._timeout)
         return self._place(Resident(self._connection, handle, source.size))
 
@@ -149,14 +149,15 @@ class _Job:
             wanted.append({"array": value._name, "place": place})
         if self._pool is None or known + unknown == 0:
             return wanted, None
-        return wanted, self._pool.take(known + min(unknown, _SPARE_BYTES), known + unknown)
+        least = known + min(unknown, _SPARE_BYTES)
+        return wanted, self._pool.take(least, known + unknown, self._timeout)
 
     def _run(
         self, steps: list[Message], wanted: list[Message], loan: Block | None
     ) -> tuple[Sequence[array_pb2.Array], list[NDArray | Resident]]:
         run: Message = {"plan": {"steps": steps, "outputs": wanted}}
         if loan is not None:
-            run["lent"] = loan.extent(self._workspace)
+            run["lent"] = loan.extent(self._workspace, self._timeout)
         request = service_pb2.WorkspaceRequest(run=run)
         reply, handles = self._workspace.call(request, self._timeout, (self._held, loan))
         self._reports.append(reply.ran.report)
@@ -195,7 +196,7 @@ class _Job:
         wanted = [{"array": str(i), "place": Output.LENT} for i in strays]
         # Enough for all results, so that next time they fit in one loan.
         size = sum(padded(_size_of(array)) for array in arrays) + _SPARE_BYTES
-        return self._run(steps, wanted, self._pool.take(size, size))[1]
+        return self._run(steps, wanted, self._pool.take(size, size, self._timeout))[1]
 
     def _download(self, array: array_pb2.Array, stray: Resident) -> NDArray:
         target = np.empty(array.length, from_wire(array.type))

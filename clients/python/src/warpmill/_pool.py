@@ -61,11 +61,11 @@ class Region:
     def idle(self) -> bool:
         return self.free == [(0, self.size)]
 
-    def handle_in(self, workspace: "Workspace") -> int:
+    def handle_in(self, workspace: "Workspace", timeout: float | None) -> int:
         with self._attaching:
             if workspace not in self._handles:
                 live = {old: handle for old, handle in self._handles.items() if not old.failure}
-                self._handles = live | {workspace: workspace.attach(self._memory.memfd)}
+                self._handles = live | {workspace: workspace.attach(self._memory.memfd, timeout)}
             return self._handles[workspace].value
 
     def suits(self, size: int) -> bool:
@@ -100,8 +100,8 @@ class Block:
     def __array_interface__(self) -> dict[str, object]:
         return bytes_at(self.region.address + self.start, self.end - self.start)
 
-    def extent(self, workspace: "Workspace") -> dict[str, int]:
-        region = self._pool.attach(self.region, workspace)
+    def extent(self, workspace: "Workspace", timeout: float | None) -> dict[str, int]:
+        region = self._pool.attach(self.region, workspace, timeout)
         return {"region": region, "offset": self.start, "size": self.end - self.start}
 
     def divide(self, spans: Sequence[tuple[int, int]]) -> list["Block"]:
@@ -132,7 +132,7 @@ class Pool:
         self._abandoned: SimpleQueue[None] = SimpleQueue()
         threading.Thread(target=self._expire, name="warpmill-pool", daemon=True).start()
 
-    def take(self, least: int, most: int) -> Block:
+    def take(self, least: int, most: int, timeout: float | None) -> Block:
         """A block of `most` bytes if that much is free in one piece, and else the largest piece.
 
         Only if that has fewer than `least` does the pool grow.
@@ -143,13 +143,15 @@ class Pool:
             self._sort_returned()
             block = self._take_free(least, most)
         if block is None:
-            region = self._new_region(least)
+            region = self._new_region(least, timeout)
             block = self._cut(region, 0, most)
             with self._lock:
                 self._regions.append(region)
         return block
 
-    def locate(self, array: NDArray, workspace: "Workspace") -> dict[str, int] | None:
+    def locate(
+        self, array: NDArray, workspace: "Workspace", timeout: float | None
+    ) -> dict[str, int] | None:
         """Where the daemon can read the array as it is, if anywhere."""
         block = owner_of(array, Block)
         if block is None or block._pool is not self:
@@ -157,18 +159,18 @@ class Pool:
         offset = array.ctypes.data - block.region.address
         if not (array.flags.c_contiguous and array.dtype.isnative) or offset % array.itemsize:
             return None
-        region = self.attach(block.region, workspace)
+        region = self.attach(block.region, workspace, timeout)
         return {"region": region, "offset": offset, "size": array.nbytes}
 
-    def attach(self, region: Region, workspace: "Workspace") -> int:
+    def attach(self, region: Region, workspace: "Workspace", timeout: float | None) -> int:
         """The region's handle there."""
         try:
-            return region.handle_in(workspace)
+            return region.handle_in(workspace, timeout)
         except ResourceExhaustedError:
             # Idle regions count against the quota, as do those whose release is on its way.
             self.forget(idle=True)
-        workspace.flush()
-        return region.handle_in(workspace)
+        workspace.flush(timeout)
+        return region.handle_in(workspace, timeout)
 
     def give_back(self, region: Region, start: int, end: int) -> None:
         """Runs in a finalizer, so perhaps on a thread that holds the lock."""
@@ -183,6 +185,13 @@ class Pool:
         with self._lock:
             self._sort_returned()
             self._regions = [region for region in self._regions if region.idle != idle]
+
+    def forget_all(self) -> None:
+        """For a new workspace. Its daemon may have no room for a large region, and a small job must
+        not depend on one."""
+        with self._lock:
+            self._regions = []
+            self._returned.clear()
 
     def abandon(self) -> None:
         """Forgets every region. It takes no lock, which after a fork might never be free."""
@@ -218,7 +227,7 @@ class Pool:
         region.free[index : index + 1] = [(cut, end)] if cut < end else []
         return Block(self, region, start, cut)
 
-    def _new_region(self, least: int) -> Region:
+    def _new_region(self, least: int, timeout: float | None) -> Region:
         if least > usable_memory():
             raise ResourceExhaustedError(
                 f"cannot get {least} bytes of shared memory; this process may use {usable_memory()}"
@@ -227,7 +236,7 @@ class Pool:
         size = max(least, _SMALLEST_REGION, min(total // 8, _LARGEST_SHARED_REGION))
         workspace = self._workspace()
         region = Region((size // _SLACK + 2) * _SLACK)
-        self.attach(region, workspace)
+        self.attach(region, workspace, timeout)
         return region
 
     def _sort_returned(self) -> None:

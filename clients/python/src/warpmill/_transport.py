@@ -34,8 +34,10 @@ class _Snapshot(_Mark):
 
 
 def new_buffer(size: int) -> NDArray:
-    pool = _connection.current()._pool
-    return np.asarray(_Buffer(np.empty(size, np.uint8) if pool is None else _allocate(pool, size)))
+    connection = _connection.current()
+    if connection._pool is None:
+        return np.asarray(_Buffer(np.empty(size, np.uint8)))
+    return np.asarray(_Buffer(_allocate(connection._pool, size, connection.timeout)))
 
 
 def snapshot(array: NDArray) -> NDArray:
@@ -44,15 +46,17 @@ def snapshot(array: NDArray) -> NDArray:
         return array.view()
     if array.nbytes <= SMALL_BYTES:
         return array.copy()
-    if (pool := _connection.current()._pool) is not None:
-        return share(pool, array)
+    connection = _connection.current()
+    if connection._pool is not None:
+        return share(connection._pool, array, connection.timeout)
     copy = _parallel.private_copy(array)
     return np.asarray(_Snapshot(_bytes_of(copy))).view(copy.dtype).reshape(copy.shape)
 
 
-def share(pool: Pool, array: NDArray) -> NDArray:
+def share(pool: Pool, array: NDArray, timeout: float | None) -> NDArray:
     """A copy in shared memory."""
-    shared = _allocate(pool, array.nbytes).view(element_type(array.dtype)).reshape(array.shape)
+    room = _allocate(pool, array.nbytes, timeout)
+    shared = room.view(element_type(array.dtype)).reshape(array.shape)
     _parallel.copy(array, shared)
     return shared
 
@@ -73,8 +77,8 @@ def upload(workspace: "Workspace", array: NDArray, timeout: float | None) -> "Ha
     return handle
 
 
-def _allocate(pool: Pool, size: int) -> NDArray:
-    return np.asarray(pool.take(size, size))[:size]
+def _allocate(pool: Pool, size: int, timeout: float | None) -> NDArray:
+    return np.asarray(pool.take(size, size, timeout))[:size]
 
 
 def _bytes_of(array: NDArray) -> NDArray:

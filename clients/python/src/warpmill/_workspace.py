@@ -21,6 +21,7 @@ from warpmill.v1.usage_pb2 import DescribeReply
 _MAX_MESSAGE_BYTES = 4 << 20  # A larger one would end the stream, and with it the workspace.
 _WAKE_SECONDS = 0.1
 _FLUSH_POLL_SECONDS = 0.001
+_LEAST_ATTACH_SECONDS = 2.0  # Or a job with a short timeout would never get a large region pinned.
 _UNAVAILABLE = grpc.StatusCode.UNAVAILABLE.value[0]
 _UNASKED = 0  # The tag of the first reply, and of requests whose replies nobody waits for.
 
@@ -43,10 +44,14 @@ class Answer(NamedTuple):
     handles: dict[int, Handle]  # The owner of each resident array in the reply.
 
 
+def _deadline(timeout: float | None) -> float:
+    return math.inf if timeout is None else time.monotonic() + timeout
+
+
 def _await(inbox: SimpleQueue[Answer | None], timeout: float | None) -> Answer | None:
     """Wakes now and then: a Ctrl-C that lands on another thread, or just before the wait begins,
     does not end the wait."""
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    deadline = _deadline(timeout)
     while (left := deadline - time.monotonic()) > 0:
         try:
             return inbox.get(timeout=min(left, _WAKE_SECONDS))
@@ -137,18 +142,23 @@ class Workspace:
                 raise _errors.from_status(answer.reply.error.code, answer.reply.error.message)
         return answer
 
-    def flush(self) -> None:
+    def flush(self, timeout: float | None) -> None:
         """Returns once the releases so far have taken effect. The daemon answers later requests
         while it unpins a region, so only a release's own reply tells."""
-        waiting = self._releases.copy()
+        waiting, deadline = self._releases.copy(), _deadline(timeout)
         while waiting := waiting & self._releases:
             self.check()
+            if time.monotonic() > deadline:
+                raise _errors.DeadlineExceededError(f"no answer within {timeout} s")
             time.sleep(_FLUSH_POLL_SECONDS)
 
-    def attach(self, memfd: int) -> Handle:
+    def attach(self, memfd: int, timeout: float | None) -> Handle:
+        """If it is too late, the daemon finds the socket closed and lets the region go."""
+        if timeout is not None:
+            timeout = max(timeout, _LEAST_ATTACH_SECONDS)
         request = pb.LocalRequest(attach={"workspace": self._name})
         with self._watching_for_loss(_errors.NotFoundError):
-            return Handle(self, self._channel.exchange(request, None, [memfd]).region)
+            return Handle(self, self._channel.exchange(request, timeout, [memfd]).region)
 
     def describe(self) -> DescribeReply:
         with self._watching_for_loss():

@@ -64,9 +64,9 @@ class Daemon:
         self.kill()
         self._scratch.cleanup()
 
-    def start(self):
+    def start(self, *flags):
         log = Path(self._scratch.name, "log")
-        command = ["warpmilld", "--devices=cpu", f"--listen={self.address}", *self._flags]
+        command = ["warpmilld", "--devices=cpu", f"--listen={self.address}", *self._flags, *flags]
         with log.open("w") as file:
             self.process = subprocess.Popen(command, stderr=file)
 

@@ -27,7 +27,7 @@ _EXAMPLES = """examples:
   warpmill group weather.csv --by origin --mean temp --count
   warpmill select weather.csv --where 'temp > 90' | warpmill histogram --of humid
   warpmill reduce samples.npy --sum --local
-  warpmill status --watch --address gpu7:7070 --ca-file ca.crt --token-file token
+  warpmill status --watch --address gpu7:7443 --ca-file ca.crt --token-file token
 """
 _MOST_BINS = 1_000_000
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.01, 86_400
