@@ -71,6 +71,8 @@ absl::StatusOr<std::shared_ptr<Workspace>> Connection::Replace(const Cutoff& cut
     lost = workspace_;
   }
   lost->Close();
+  // The next daemon may have no room for a large region, and a small job must not depend on one.
+  if (pool_ != nullptr) pool_->RetireAll();
   absl::StatusOr<std::shared_ptr<Workspace>> opened =
       Workspace::Open(endpoint_, lost->lineage(), cutoff.deadline);
   Lock lock(mutex_);

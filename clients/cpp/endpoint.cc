@@ -17,8 +17,8 @@ namespace warpmill::internal {
 namespace {
 
 // The option if it was given, and else its variable.
-Setting Choose(std::string_view option, const std::string& value) {
-  if (!value.empty()) return {std::string(option), value};
+Setting Choose(std::string_view option, const std::string& value, bool use_environment) {
+  if (!value.empty() || !use_environment) return {std::string(option), value};
   const std::string variable = "WARPMILL_" + absl::AsciiStrToUpper(option);
   return {variable, std::string(absl::NullSafeStringView(std::getenv(variable.c_str())))};
 }
@@ -59,12 +59,16 @@ absl::Status SetAddress(const Setting& address, Endpoint& endpoint) {
   return absl::OkStatus();
 }
 
-// Either option overrides both variables.
+// Either option hides both variables.
 absl::StatusOr<std::shared_ptr<Token>> ChooseToken(const ClientOptions& options) {
-  const Setting token = Choose("token", options.token);
-  const Setting file = Anchored(Choose("token_file", options.token_file));
-  if (!options.token.empty()) return Token::Fixed(token);
-  if (!options.token_file.empty()) return Token::InFile(file);
+  const bool use_environment =
+      options.use_environment && options.token.empty() && options.token_file.empty();
+  const Setting token = Choose("token", options.token, use_environment);
+  const Setting file = Anchored(Choose("token_file", options.token_file, use_environment));
+  if (token.given() && file.given()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("both ", token.name, " and ", file.name, " are set; give only one"));
+  }
   if (token.given()) return Token::Fixed(token);
   if (file.given()) return Token::InFile(file);
   return nullptr;
@@ -73,15 +77,18 @@ absl::StatusOr<std::shared_ptr<Token>> ChooseToken(const ClientOptions& options)
 }  // namespace
 
 absl::StatusOr<Endpoint> Endpoint::From(const ClientOptions& options) {
+  const auto choose = [&](std::string_view option, const std::string& value) {
+    return Choose(option, value, options.use_environment);
+  };
   Endpoint endpoint{.connect_timeout = options.connect_timeout};
-  RETURN_IF_ERROR(SetAddress(Choose("address", options.address), endpoint));
+  RETURN_IF_ERROR(SetAddress(choose("address", options.address), endpoint));
   ASSIGN_OR_RETURN(endpoint.token, ChooseToken(options));
   if (!endpoint.remote()) return endpoint;
 
-  endpoint.server_name = Choose("server_name", options.server_name);
-  endpoint.tls = {.authorities = Anchored(Choose("ca_file", options.ca_file)),
-                  .certificate = Anchored(Choose("cert_file", options.cert_file)),
-                  .key = Anchored(Choose("key_file", options.key_file))};
+  endpoint.server_name = choose("server_name", options.server_name);
+  endpoint.tls = {.authorities = Anchored(choose("ca_file", options.ca_file)),
+                  .certificate = Anchored(choose("cert_file", options.cert_file)),
+                  .key = Anchored(choose("key_file", options.key_file))};
   if (endpoint.tls.certificate.given() != endpoint.tls.key.given()) {
     return absl::InvalidArgumentError(
         "a client certificate needs both cert_file and key_file (WARPMILL_CERT_FILE and "

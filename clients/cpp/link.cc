@@ -17,6 +17,8 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> NewChannel(const Endpoint& endpoi
   // A connection of its own, which never inherits another's delay before reconnecting.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A cluster's https_proxy leads out of it, and not to its GPU nodes.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   if (!endpoint.remote()) {
     return grpc::CreateCustomChannel(GrpcTarget(endpoint.directory),
                                      grpc::InsecureChannelCredentials(), arguments);

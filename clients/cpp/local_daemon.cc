@@ -21,6 +21,7 @@
 #include "base/status.h"
 #include "clients/cpp/child_process.h"
 #include "clients/cpp/sockets.h"
+#include "warpmill/client.h"
 
 namespace warpmill {
 namespace {
@@ -115,6 +116,10 @@ LocalDaemon::LocalDaemon(std::unique_ptr<Parts> parts) : parts_(std::move(parts)
 LocalDaemon::LocalDaemon(LocalDaemon&&) noexcept = default;
 LocalDaemon& LocalDaemon::operator=(LocalDaemon&&) noexcept = default;
 LocalDaemon::~LocalDaemon() = default;
+
+absl::StatusOr<Client> LocalDaemon::Connect() const {
+  return Client::Connect({.address = address(), .use_environment = false});
+}
 
 const std::string& LocalDaemon::address() const { return parts_->directory; }
 

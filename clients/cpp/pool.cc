@@ -65,6 +65,15 @@ std::optional<Block> Pool::TakeFree(size_t least, size_t most) {
   return Block(shared_from_this(), {start, most});
 }
 
+template <class Attach>
+auto Pool::MakingRoom(Workspace& workspace, absl::Time deadline, Attach attach)
+    -> decltype(attach()) {
+  if (auto attached = attach(); !absl::IsResourceExhausted(attached.status())) return attached;
+  Trim(0);
+  RETURN_IF_ERROR(workspace.AwaitReleases(deadline));
+  return attach();
+}
+
 absl::StatusOr<Block> Pool::Grow(size_t least, size_t most,
                                  const std::shared_ptr<Workspace>& workspace, absl::Time deadline) {
   size_t size = least;
@@ -73,12 +82,8 @@ absl::StatusOr<Block> Pool::Grow(size_t least, size_t most,
     size = std::max(size, std::clamp(total_bytes_ / 8, kSmallestRegion, kLargestSharedRegion));
   }
   size = (size / kSlack + 2) * kSlack;
-  absl::StatusOr<Block> block = AddRegion(size, most, workspace, deadline);
-  if (!absl::IsResourceExhausted(block.status())) return block;
-  // The idle regions are too small for this, but may be what stands in its way.
-  Trim(0);
-  RETURN_IF_ERROR(workspace->AwaitReleases(deadline));
-  return AddRegion(size, most, workspace, deadline);
+  const auto add = [&] { return AddRegion(size, most, workspace, deadline); };
+  return MakingRoom(*workspace, deadline, add);
 }
 
 absl::StatusOr<Block> Pool::AddRegion(size_t size, size_t most,
@@ -156,6 +161,16 @@ void Pool::Retire(const std::byte* address) {
   free_ = std::move(elsewhere);
 }
 
+void Pool::RetireAll() {
+  Trim(0);
+  Lock lock(mutex_);
+  free_ = {};
+  for (auto& [start, region] : regions_) {
+    region.retired = region.taken > 0;
+    if (!region.retired) free_.Add(region.usable());  // It has become idle just now.
+  }
+}
+
 bool Pool::Holds(std::span<const std::byte> bytes) const {
   Lock lock(mutex_);
   const auto after = regions_.upper_bound(bytes.data());
@@ -192,7 +207,8 @@ absl::Status Pool::Reattach(Region& region, const std::shared_ptr<Workspace>& wo
                             absl::Time deadline) {
   Lock turn(reattaching_);
   if (Lock lock(mutex_); region.handle->IsIn(workspace)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const uint64_t value, workspace->Attach(region.memory.memfd.get(), deadline));
+  const auto attach = [&] { return workspace->Attach(region.memory.memfd.get(), deadline); };
+  ASSIGN_OR_RETURN(const uint64_t value, MakingRoom(*workspace, deadline, attach));
   auto handle = std::make_unique<const Handle>(workspace, value);
   Lock lock(mutex_);
   region.handle.swap(handle);

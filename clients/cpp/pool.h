@@ -50,7 +50,7 @@ class Block {
 };
 
 // All clients draw on one limit in the daemon, so idle regions are bounded, expire, and make way
-// for a new one. Regions outlive a workspace, and are attached to the next as they are needed.
+// for a new one. A block outlives a workspace, and its region is attached to the next if needed.
 // Thread-safe; lives in a shared_ptr, which its blocks hold too.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
@@ -71,6 +71,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   // No more blocks are cut from the region of this address, and it goes with its last one. For
   // memory that a lost job may yet write to. Never calls a workspace.
   void Retire(const std::byte* address);
+  // The same for every region. The idle ones go now.
+  void RetireAll();
 
   // From now on, each region goes as soon as no block lies in it.
   void StopKeeping();
@@ -97,6 +99,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::optional<Block> TakeFree(size_t least, size_t most) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::StatusOr<Block> Grow(size_t least, size_t most, const std::shared_ptr<Workspace>& workspace,
                              absl::Time deadline);
+  // Calls `attach`, and if that is refused, once more without the idle regions.
+  template <class Attach>
+  auto MakingRoom(Workspace& workspace, absl::Time deadline, Attach attach) -> decltype(attach());
   // Gives the first `most` bytes of a new region, or all that it has.
   absl::StatusOr<Block> AddRegion(size_t size, size_t most,
                                   const std::shared_ptr<Workspace>& workspace, absl::Time deadline);

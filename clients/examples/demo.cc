@@ -173,7 +173,7 @@ absl::Status RunJobs(const Client& client, const Buffer<double>& values) {
 // `path` may be null.
 absl::Status RunDemo(const char* path) {
   ASSIGN_OR_RETURN(const LocalDaemon daemon, LocalDaemon::Start());
-  ASSIGN_OR_RETURN(const Client client, Client::Connect({.address = daemon.address()}));
+  ASSIGN_OR_RETURN(const Client client, daemon.Connect());
   ASSIGN_OR_RETURN(const Buffer<double> values,
                    path != nullptr ? ReadValues(client, path) : GenerateValues(client));
   ASSIGN_OR_RETURN(const DaemonState state, client.Describe());

@@ -95,8 +95,28 @@ TEST_F(Credentials, ComeFromTheEnvironmentUnlessAnOptionIsGiven) {
   };
   EXPECT_THAT(Caller({}), IsOkAndHolds("physics"));
   setenv("WARPMILL_TOKEN", NewToken().c_str(), 1);
-  ExpectRefusal({}, kUnauthenticated, "the token in WARPMILL_TOKEN ");
+  ExpectRefusal({}, kInvalidArgument, "both WARPMILL_TOKEN and WARPMILL_TOKEN_FILE");
   EXPECT_THAT(Caller({.token_file = As("biology").token_file}), IsOkAndHolds("biology"));
+  unsetenv("WARPMILL_TOKEN_FILE");
+  ExpectRefusal({}, kUnauthenticated, "the token in WARPMILL_TOKEN ");
+}
+
+TEST_F(Credentials, APrivateDaemonIsNotSentTheEnvironmentsToken) {
+  setenv("WARPMILL_TOKEN_FILE", As("physics").token_file.c_str(), 1);
+  const absl::Cleanup forget = [] { unsetenv("WARPMILL_TOKEN_FILE"); };
+  ASSERT_OK_AND_ASSIGN(const Client owner, daemon_->Connect());
+  EXPECT_EQ(owner.Describe().value().caller, absl::StrCat("uid:", geteuid()));
+}
+
+TEST_F(Credentials, GoThroughNoProxy) {
+  const ReservedPort closed;
+  setenv("grpc_proxy", absl::StrCat("http://", closed.address).c_str(), 1);
+  setenv("no_grpc_proxy", "nothing.test", 1);  // Hides a no_proxy that exempts the loopback.
+  const absl::Cleanup forget = [] {
+    unsetenv("grpc_proxy");
+    unsetenv("no_grpc_proxy");
+  };
+  EXPECT_THAT(Caller(As("physics")), IsOkAndHolds("physics"));
 }
 
 TEST_F(Credentials, ATokenFileRotatesUnderALiveClient) {
@@ -145,6 +165,8 @@ TEST_F(Credentials, ACertificateIsReadAgainForANewConnection) {
 TEST_F(Credentials, AnUnfitTokenIsNamedButNotShown) {
   ClientOptions options = As("physics");
   options.token = NewToken();
+  ExpectRefusal(options, kInvalidArgument, "both token and token_file");
+  options.token_file.clear();
   for (const std::string& address : {tcp_, daemon_->address()}) {
     options.address = address;
     EXPECT_THAT(Client::Connect(options).status(),

@@ -39,14 +39,14 @@ class Restart : public testing::Test {
  protected:
   void SetUp() override { Start(); }
 
-  void Start() {
+  void Start(const std::vector<std::string>& flags = {}) {
     const auto program =
         std::filesystem::read_symlink("/proc/self/exe").replace_filename("warpmilld");
     const Descriptor log(memfd_create("log", MFD_CLOEXEC));
-    ASSERT_OK_AND_ASSIGN(
-        daemon_,
-        internal::ChildProcess::Start(
-            {program, "--devices=" + TestDevice(), "--socket_dir=" + sockets_}, log.get()));
+    std::vector<std::string> command = {program, "--devices=" + TestDevice(),
+                                        "--socket_dir=" + sockets_};
+    command.insert(command.end(), flags.begin(), flags.end());
+    ASSERT_OK_AND_ASSIGN(daemon_, internal::ChildProcess::Start(command, log.get()));
     ASSERT_TRUE(Eventually([&] { return Client::Connect({.address = sockets_}).ok(); }));
   }
 
@@ -97,6 +97,28 @@ TEST_F(Restart, SharedMemoryLivesOnAndResidentArraysDoNot) {
     EXPECT_EQ(after.caller, before.caller);
     EXPECT_LT(after.region_bytes, unused.bytes().size());
   }
+}
+
+TEST_F(Restart, ASmallJobDoesNotNeedTheLargeRegionsOfBefore) {
+  ASSERT_OK_AND_ASSIGN(const Client client, Client::Connect({.address = sockets_}));
+  ASSERT_OK(client.Allocate<uint8_t>(32 << 20));
+  ASSERT_OK_AND_ASSIGN(const Buffer<uint8_t> anchor, client.Allocate<uint8_t>(1));
+  ASSERT_OK(client.Allocate<uint8_t>(48 << 20));  // One region is now in use, and one idle.
+  Kill();
+  Start({"--shared_limit=16000000"});
+  AwaitRecovery(client);
+  EXPECT_OK(client.Compute(Arange(kLength)));
+}
+
+TEST_F(Restart, IdleRegionsMakeWayForAnEarlierBuffer) {
+  ASSERT_OK_AND_ASSIGN(const Client client, Client::Connect({.address = sockets_}));
+  ASSERT_OK_AND_ASSIGN(const Buffer<uint8_t> ones, client.Allocate<uint8_t>(16 << 20));
+  std::ranges::fill(ones, 1);
+  Kill();
+  Start({"--shared_limit=25000000"});
+  AwaitRecovery(client);
+  ASSERT_OK(client.Allocate<uint8_t>(16 << 20));
+  EXPECT_THAT(client.Compute<uint8_t>(Max(Array(ones))), IsOkAndHolds(ElementsAre(1)));
 }
 
 TEST_F(Restart, ACallWaitsForTheDaemonOnlySoLong) {

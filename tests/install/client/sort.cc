@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
   const auto daemon =
       warpmill::LocalDaemon::Start({.program = argv[1], .flags = {"--devices=cpu"}});
   if (!daemon.ok()) return Fail(daemon.status());
-  const auto client = warpmill::Client::Connect({.address = daemon->address()});
+  const auto client = daemon->Connect();
   if (!client.ok()) return Fail(client.status());
 
   constexpr int32_t kCount = 100'000;

@@ -28,8 +28,6 @@ namespace internal {
 class Connection;
 }  // namespace internal
 
-// A string that is left empty takes its value from the environment: `address` from
-// WARPMILL_ADDRESS, `token_file` from WARPMILL_TOKEN_FILE, and so on.
 struct ClientOptions {
   // The daemon's socket directory, or HOST:PORT, which means TLS. By default, the daemon's own
   // default directory.
@@ -53,6 +51,10 @@ struct ClientOptions {
   std::string key_file = {};
   // The name to expect in the daemon's certificate, in place of the address's host:
   std::string server_name = {};
+
+  // Whether a string that is left empty takes its value from the environment: `address` from
+  // WARPMILL_ADDRESS, `token_file` from WARPMILL_TOKEN_FILE, and so on.
+  bool use_environment = true;
 };
 
 struct CallOptions {

@@ -14,6 +14,8 @@
 
 namespace warpmill {
 
+class Client;
+
 struct LocalDaemonOptions {
   // By default, the warpmilld beside the running program, or else the one on PATH.
   std::string program;
@@ -37,6 +39,10 @@ class LocalDaemon {
   LocalDaemon& operator=(LocalDaemon&&) noexcept;
   // Stops the daemon and removes the directory.
   ~LocalDaemon();
+
+  // A client that is the daemon's owner. A token in the environment is meant for another daemon,
+  // and is not sent.
+  absl::StatusOr<Client> Connect() const;
 
   // The socket directory.
   const std::string& address() const;
