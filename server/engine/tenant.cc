@@ -9,6 +9,9 @@
 namespace warpmill::engine {
 namespace {
 
+// A tenant may have so many more Run calls than jobs, for requests and replies on their way.
+constexpr int64_t kSpareRunCalls = 32;
+
 // The parts of the node that a tenant gets by default are one over these.
 struct Divisors {
   int bulk;  // Memory and compilers.
@@ -52,6 +55,7 @@ void Tenant::SetTerms(const Terms& terms) {
     (limits_.*limit).set_limit(Grant(named, quota, (node_.limits.*limit).limit(), divisor));
   };
   set(&Limits::jobs, quotas.has_jobs(), quotas.jobs(), count);
+  limits_.run_calls.set_limit(limits_.jobs.limit() + kSpareRunCalls);
   set(&Limits::workspaces, quotas.has_workspaces(), quotas.workspaces(), count);
   set(&Limits::transfers, quotas.has_transfers(), quotas.transfers(), count);
   set(&Limits::regions, quotas.has_regions(), quotas.regions(), count);

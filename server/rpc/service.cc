@@ -16,6 +16,8 @@
 namespace warpmill::rpc {
 namespace {
 
+absl::Status StoppedReading() { return absl::CancelledError("the client stopped reading"); }
+
 // Both transfers visit the engine once for each message. While they wait for the client, they hold
 // neither a queue nor the array.
 
@@ -56,7 +58,7 @@ absl::Status SendArray(engine::Engine& engine, engine::Tenant& tenant, const eng
     data.resize(std::min<uint64_t>(kChunkBytes, size - sent));
     RETURN_IF_ERROR(engine.Read(*workspace, request.resident(), request.offset() + sent,
                                 std::as_writable_bytes(std::span(data)), caller));
-    if (!writer.Write(chunk)) return absl::CancelledError("the client stopped reading");
+    if (!writer.Write(chunk)) return StoppedReading();
   }
   return absl::OkStatus();
 }
@@ -75,14 +77,21 @@ absl::Status Service::Admit(grpc::ServerContext& context, std::string_view fetch
   return traffic_.Explain(handle(identity));
 }
 
-grpc::Status Service::Run(grpc::ServerContext* context, const v1::RunRequest* request,
-                          v1::RunReply* reply) {
-  const auto run = [&](const Access::Identity& identity) -> absl::Status {
-    ASSIGN_OR_RETURN(*reply, engine_.Run(identity.tenant, *request, CallerOf(*context)));
-    return absl::OkStatus();
-  };
-  return ToGrpc(
-      Admit(*context, IsFetch(*request) ? request->workspace() : std::string_view(), run));
+absl::Status Service::AnswerRun(grpc::ServerContext& context, RunStream& stream) {
+  ASSIGN_OR_RETURN(const Access::Identity identity, Identify(context));
+  ASSIGN_OR_RETURN(const Quota::Ticket ticket, identity.tenant->limits().run_calls.Take());
+  v1::RunRequest request;
+  if (!stream.Read(&request)) return absl::InvalidArgumentError("the call holds no RunRequest");
+  ASSIGN_OR_RETURN(const Traffic::Pass pass,
+                   traffic_.Enter(IsFetch(request) ? request.workspace() : std::string_view()));
+  const absl::StatusOr<v1::RunReply> reply =
+      engine_.Run(identity.tenant, request, CallerOf(context));
+  RETURN_IF_ERROR(traffic_.Explain(reply.status()));
+  return stream.Write(*reply) ? absl::OkStatus() : StoppedReading();
+}
+
+grpc::Status Service::StreamedRun(grpc::ServerContext* context, RunStream* stream) {
+  return ToGrpc(AnswerRun(*context, *stream));
 }
 
 // A drain waits for the stream's requests, and not for the stream.

@@ -19,8 +19,10 @@
 namespace warpmill::rpc {
 
 // The calls of service.proto, on one transport. Each has a thread to itself.
-class Service final : public v1::Warpmill::Service {
+class Service final : public v1::Warpmill::WithStreamedUnaryMethod_Run<v1::Warpmill::Service> {
  public:
+  using RunStream = grpc::ServerUnaryStreamer<v1::RunRequest, v1::RunReply>;
+
   Service(Transport transport, engine::Engine& engine, Access& access, Traffic& traffic,
           Workers& workers)
       : transport_(transport),
@@ -29,8 +31,8 @@ class Service final : public v1::Warpmill::Service {
         traffic_(traffic),
         workers_(workers) {}
 
-  grpc::Status Run(grpc::ServerContext* context, const v1::RunRequest* request,
-                   v1::RunReply* reply) override;
+  // It reads and writes its messages itself, so that its tenant is charged while they travel.
+  grpc::Status StreamedRun(grpc::ServerContext* context, RunStream* stream) override;
   grpc::Status OpenWorkspace(grpc::ServerContext* context,
                              WorkspaceStream::Stream* stream) override;
   grpc::Status Upload(grpc::ServerContext* context, grpc::ServerReader<v1::UploadRequest>* reader,
@@ -46,6 +48,7 @@ class Service final : public v1::Warpmill::Service {
   absl::StatusOr<Access::Identity> Identify(grpc::ServerContext& context);
   // Handles a call that a drain waits for. `fetching_from` is as in Traffic::Enter().
   absl::Status Admit(grpc::ServerContext& context, std::string_view fetching_from, Handler handle);
+  absl::Status AnswerRun(grpc::ServerContext& context, RunStream& stream);
 
   const Transport transport_;
   engine::Engine& engine_;

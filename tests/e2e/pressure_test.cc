@@ -1,5 +1,6 @@
 // A daemon that runs short of memory, or is sent more than it can take.
 
+#include <grpcpp/create_channel.h>
 #include <sys/resource.h>
 
 #include <array>
@@ -8,6 +9,7 @@
 #include <random>
 #include <thread>
 
+#include "base/address.h"
 #include "base/wire.h"
 #include "tests/e2e/harness.h"
 
@@ -109,6 +111,38 @@ TEST(PressureTest, LargestJobThatFitsRunsAfterALongMixOfSizes) {
                   "workspace: '$0' resident: $1 offset: $2", session.name(),
                   reply.outputs(0).resident(), 8 * last)),
               IsOkAndHolds(std::string(reinterpret_cast<const char*>(&last), sizeof(last))));
+}
+
+TEST(PressureTest, RepliesThatNobodyReadsCountAgainstTheirTenant) {
+  constexpr int kAllowed = 32 + 32;  // The jobs of `anonymous`, and the spare calls.
+  const LocalDaemon daemon = StartDaemon();
+  const Connection nobody(daemon.address(), "");
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);  // The window stays smaller than a reply.
+  const auto channel = grpc::CreateCustomChannel(GrpcTarget(daemon.address()),
+                                                 grpc::InsecureChannelCredentials(), arguments);
+  // As a stream, so that its reply is not read until it is asked for.
+  const grpc::internal::RpcMethod method("/warpmill.v1.Warpmill/Run",
+                                         grpc::internal::RpcMethod::SERVER_STREAMING);
+  v1::RunRequest request = CountUp(1 << 15);
+  request.mutable_plan()->mutable_outputs(0)->set_place(v1::Output::PACKED);
+
+  std::list<grpc::ClientContext> contexts;
+  std::list<std::unique_ptr<grpc::ClientReader<v1::RunReply>>> calls;
+  while (calls.size() < kAllowed) {
+    calls.emplace_back(grpc::internal::ClientReaderFactory<v1::RunReply>::Create(
+        channel.get(), method, &contexts.emplace_back(), request));
+    calls.back()->WaitForInitialMetadata();  // It comes when the job has ended.
+  }
+  EXPECT_THAT(nobody.Run(SmallJob()), Fails(kExhausted, "Run calls of tenant \"anonymous\""));
+  EXPECT_TRUE(Connection(daemon.address()).Serves());
+
+  for (const auto& call : calls) {
+    v1::RunReply reply;
+    EXPECT_TRUE(call->Read(&reply));
+    EXPECT_OK(ToStatus(call->Finish()));
+  }
+  EXPECT_TRUE(nobody.Serves());
 }
 
 TEST(PressureTest, FloodOfUploadsKeepsMemoryBoundedAndOthersMoving) {
