@@ -111,7 +111,9 @@ absl::Status WorkspaceStream::Run(Exchange& exchange) {
   ASSIGN_OR_RETURN(engine::Caller caller, CallerOf(exchange.request));
   ASSIGN_OR_RETURN(const std::unique_ptr<engine::Job> job,
                    engine_.Accept(workspace_, request, std::move(caller)));
-  RETURN_IF_ERROR(PassLead(exchange, unanswered_));
+  if (const absl::Status passed = PassLead(exchange, unanswered_); !passed.ok()) {
+    return job->Conclude(passed);
+  }
   ASSIGN_OR_RETURN(*exchange.reply.mutable_ran(), job->Run());
   return absl::OkStatus();
 }

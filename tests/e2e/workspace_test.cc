@@ -241,6 +241,8 @@ TEST(BacklogTest, IsBoundedAndCancelStillGetsThrough) {
   allocate.clear_timeout_nanos();
   for (int i = 1; i < kBacklog; ++i) session.Send(allocate);
   EXPECT_THAT(session.Call(allocate), Fails(StatusCode::kResourceExhausted, "256 unanswered"));
+  EXPECT_THAT(session.Run(SmallJob()), Fails(StatusCode::kResourceExhausted, "256 unanswered"));
+  EXPECT_EQ(CountInLog(daemon, "Job failed: scan"), 1);
 
   session.Send(Parse<v1::WorkspaceRequest>("cancel { job: 5 }"));
   std::map<StatusCode, int> outcomes;
