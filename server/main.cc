@@ -134,7 +134,8 @@ absl::Status Serve(std::vector<std::string> arguments) {
                           .metrics = absl::GetFlag(FLAGS_metrics),
                           .health = absl::GetFlag(FLAGS_health)});
   rpc::ConfigFile config(absl::GetFlag(FLAGS_config), endpoints.tcp.has_value());
-  ASSIGN_OR_RETURN(rpc::Policy policy, config.Load());
+  const std::optional<std::string>& former = process.former_config();
+  ASSIGN_OR_RETURN(rpc::Policy policy, former ? config.Resume(*former) : config.Load());
   ASSIGN_OR_RETURN(const auto directory,
                    rpc::SocketDirectory::Claim(absl::GetFlag(FLAGS_socket_dir),
                                                absl::GetFlag(FLAGS_socket_group)));
@@ -153,7 +154,7 @@ absl::Status Serve(std::vector<std::string> arguments) {
     LOG(ERROR) << "Restarting after a fault: " << fault.message();
     server->Abandon();
     watchdog.HandOver();
-    process.Restart(server->endpoints());
+    process.Restart(server->endpoints(), server->config_sources());
   }
   Process::Notify("STOPPING=1");
   const int unfinished =

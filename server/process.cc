@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -14,6 +15,8 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdlib>
+#include <fstream>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -28,12 +31,37 @@ namespace {
 
 using Endpoints = rpc::Server::Endpoints;
 
-// The variables in which a daemon leaves its ports to the one that replaces it.
-constexpr std::string_view kPortPrefix = "WARPMILLD_FORMER_";
+// The variables in which a daemon leaves numbers to the one that replaces it: its ports, and the
+// descriptor of a memfd with its config, which is too large and too secret for a variable.
+constexpr std::string_view kFormerPrefix = "WARPMILLD_FORMER_";
+constexpr char kConfigVariable[] = "WARPMILLD_FORMER_CONFIG_FD";
 constexpr std::array kPortVariables = {
     std::pair("WARPMILLD_FORMER_TCP_PORT", &Endpoints::tcp),
     std::pair("WARPMILLD_FORMER_METRICS_PORT", &Endpoints::metrics),
     std::pair("WARPMILLD_FORMER_HEALTH_PORT", &Endpoints::health)};
+
+std::optional<int> FormerNumber(const char* variable) {
+  int number = 0;
+  if (!absl::SimpleAtoi(absl::NullSafeStringView(getenv(variable)), &number)) return std::nullopt;
+  return number;
+}
+
+// It stays open across an exec. Not valid if the system refuses.
+Descriptor LeaveConfig(std::string_view config) {
+  Descriptor memfd(memfd_create("config", 0));
+  if (memfd.valid() && write(memfd.get(), config.data(), config.size()) == std::ssize(config)) {
+    return memfd;
+  }
+  PLOG(WARNING) << "Cannot pass on the config";
+  return {};
+}
+
+std::optional<std::string> TakeConfig() {
+  const Descriptor memfd(FormerNumber(kConfigVariable).value_or(-1));
+  if (!memfd.valid()) return std::nullopt;
+  std::ifstream file(absl::StrCat("/proc/self/fd/", memfd.get()));
+  return std::string(std::istreambuf_iterator<char>(file), {});
+}
 
 std::set<int> OpenDescriptors() {
   const std::unique_ptr<DIR, int (*)(DIR*)> list(opendir("/proc/self/fd"), closedir);
@@ -46,10 +74,10 @@ std::set<int> OpenDescriptors() {
   return descriptors;
 }
 
-std::vector<std::string> NextEnvironment(const Endpoints& endpoints) {
-  std::vector<std::string> environment;
+std::vector<std::string> NextEnvironment(const Endpoints& endpoints, const Descriptor& config) {
+  std::vector<std::string> environment = {absl::StrCat(kConfigVariable, "=", config.get())};
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view(*entry).starts_with(kPortPrefix)) environment.emplace_back(*entry);
+    if (!std::string_view(*entry).starts_with(kFormerPrefix)) environment.emplace_back(*entry);
   }
   for (const auto& [variable, member] : kPortVariables) {
     if (const auto& bound = endpoints.*member) {
@@ -69,7 +97,9 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
 }  // namespace
 
 Process::Process(std::vector<std::string> arguments)
-    : arguments_(std::move(arguments)), inherited_(OpenDescriptors()) {
+    : arguments_(std::move(arguments)),
+      former_config_(TakeConfig()),
+      inherited_(OpenDescriptors()) {
   umask(S_IRWXG | S_IRWXO);  // Sockets and cached kernels are for this user alone.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;  // The usual 1,024 are fewer than the clients allowed.
@@ -82,10 +112,7 @@ Process::Process(std::vector<std::string> arguments)
 Endpoints Process::KeepPorts(Endpoints endpoints) {
   for (const auto& [variable, member] : kPortVariables) {
     std::optional<rpc::Endpoint>& wanted = endpoints.*member;
-    if (int former = 0; wanted && wanted->port == 0 &&
-                        absl::SimpleAtoi(absl::NullSafeStringView(getenv(variable)), &former)) {
-      wanted->port = former;
-    }
+    if (wanted && wanted->port == 0) wanted->port = FormerNumber(variable).value_or(0);
   }
   return endpoints;
 }
@@ -103,13 +130,14 @@ void Process::Notify(std::string_view state) {
       << "Cannot notify " << path;
 }
 
-void Process::Restart(const Endpoints& endpoints) const {
-  std::vector<std::string> arguments = arguments_;
-  std::vector<std::string> environment = NextEnvironment(endpoints);
+void Process::Restart(const Endpoints& endpoints, std::string_view config) const {
   // One that a library left open could keep a port, or the lost context and all its memory.
   for (const int fd : OpenDescriptors()) {
     if (!inherited_.contains(fd)) fcntl(fd, F_SETFD, FD_CLOEXEC);
   }
+  const Descriptor left = LeaveConfig(config);
+  std::vector<std::string> arguments = arguments_;
+  std::vector<std::string> environment = NextEnvironment(endpoints, left);
   execve("/proc/self/exe", Pointers(arguments).data(), Pointers(environment).data());
   PLOG(ERROR) << "Cannot restart";
   std::_Exit(EXIT_FAILURE);

@@ -17,6 +17,10 @@ bool Sleep(std::chrono::milliseconds time, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
+void LogRefusal(const absl::Status& mistake) {
+  LOG(ERROR) << "Keeping the former config: " << mistake.message();
+}
+
 }  // namespace
 
 absl::StatusOr<Policy> ConfigFile::Load() {
@@ -30,6 +34,14 @@ absl::StatusOr<Policy> ConfigFile::Load() {
   return policy;
 }
 
+absl::StatusOr<Policy> ConfigFile::Resume(std::string_view sources) {
+  absl::StatusOr<Policy> policy = Read(files_);
+  if (policy.ok()) return policy;
+  LogRefusal(policy.status());
+  Files former = Files::Unpack(sources);
+  return Read(former);
+}
+
 void ConfigFile::Watch(const std::stop_token& stop, const std::function<void(Policy)>& apply) {
   while (!path_.empty() && Sleep(kPollPeriod, stop)) {
     if (!files_.Changed()) continue;
@@ -41,7 +53,7 @@ void ConfigFile::Watch(const std::stop_token& stop, const std::function<void(Pol
       apply(*std::move(policy));
       LOG(INFO) << "Reloaded " << path_.native();
     } else {
-      LOG(ERROR) << "Keeping the former config: " << policy.status().message();
+      LogRefusal(policy.status());
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <stop_token>
+#include <string_view>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -26,8 +27,11 @@ class ConfigFile {
 
   // The policy to start with. An empty path gives the default one.
   absl::StatusOr<Policy> Load();
+  // In place of Load(), for a daemon that replaces one whose policy had these sources. The files
+  // count as a change: if they are wrong, that policy stays.
+  absl::StatusOr<Policy> Resume(std::string_view sources);
 
-  // Follows Load(). Until `stop`, applies each change that is right, and logs each that is not.
+  // Follows either. Until `stop`, applies each change that is right, and logs each that is not.
   void Watch(const std::stop_token& stop, const std::function<void(Policy)>& apply);
 
  private:

@@ -7,13 +7,18 @@
 #include <algorithm>
 #include <cerrno>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/descriptor.h"
 
 namespace warpmill::rpc {
 namespace {
+
+constexpr std::string_view kZero("\0", 1);  // In no path, and in no text.
 
 absl::StatusOr<std::string> ReadText(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));  // May be a pipe.
@@ -29,11 +34,12 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
   const ssize_t size = read(file.get(), text.data(), text.size());
   if (size < 0) return absl::ErrnoToStatus(errno, absl::StrCat("cannot read ", path));
   text.resize(size);
-  if (text.find('\0') != std::string::npos) {
+  if (text.find(kZero) != std::string::npos) {
     return absl::InvalidArgumentError(
         absl::StrCat(path, " holds zero bytes, as binary files and UTF-16 do; save it as UTF-8"));
   }
-  return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  return absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"),
+                             {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
 }  // namespace
@@ -45,6 +51,21 @@ absl::StatusOr<std::string> Files::Read(const std::filesystem::path& path) {
 bool Files::Changed() const {
   return std::ranges::any_of(seen_,
                              [](const auto& seen) { return ReadText(seen.first) != seen.second; });
+}
+
+std::string Files::Pack() const {
+  std::string packed;
+  for (const auto& [path, text] : seen_) {
+    if (text.ok()) absl::StrAppend(&packed, path.native(), kZero, *text, kZero);
+  }
+  return packed;
+}
+
+Files Files::Unpack(std::string_view packed) {
+  const std::vector<std::string> pieces = absl::StrSplit(packed, kZero);
+  Files files;
+  for (size_t i = 0; i + 1 < pieces.size(); i += 2) files.seen_.emplace(pieces[i], pieces[i + 1]);
+  return files;
 }
 
 }  // namespace warpmill::rpc

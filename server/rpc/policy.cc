@@ -128,6 +128,7 @@ class Loader {
       RETURN_IF_ERROR(AddNames(tenant));
       if (!tenant->token_file().empty()) RETURN_IF_ERROR(AddTokens(tenant));
     }
+    policy_.sources = files_.Pack();
     return std::move(policy_);
   }
 
@@ -201,7 +202,7 @@ class Loader {
     for (std::string_view token : absl::StrSplit(file.text, '\n')) {
       ++line;
       token = absl::StripAsciiWhitespace(token);
-      if (token.empty()) continue;
+      if (token.empty() || token.starts_with('#')) continue;
       if (token.size() < kMinTokenBytes || token.size() > kMaxTokenBytes ||
           !std::ranges::all_of(token, absl::ascii_isgraph)) {
         return MistakeAt(file.path, line, "a token is ", kMinTokenBytes, " to ", kMaxTokenBytes,

@@ -35,6 +35,9 @@ struct Policy {
 
   bool accepts_certificates() const { return tls && !tls->client_authorities.empty(); }
 
+  // The files that it came from, as Files::Pack() gives them. They hold secrets.
+  std::string sources;
+
   std::optional<Tls> tls;
   v1::Resources default_quotas;
   v1::Resources anonymous_quotas;

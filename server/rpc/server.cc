@@ -112,6 +112,8 @@ Server::~Server() {
 
 const Server::Endpoints& Server::endpoints() const { return parts_->endpoints; }
 
+std::string Server::config_sources() const { return parts_->access.policy()->sources; }
+
 absl::Status Server::OpenSockets(const SocketDirectory& directory) {
   Parts& parts = *parts_;
   ASSIGN_OR_RETURN(parts.regions, RegionSocket::Listen(directory.path() / kRegionsSocket,

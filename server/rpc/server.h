@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -32,6 +33,8 @@ class Server {
 
   // With the ports that they got.
   const Endpoints& endpoints() const;
+  // Those of the policy in force, for ConfigFile::Resume().
+  std::string config_sources() const;
 
   // Called once. The gRPC socket opens last, so a daemon is ready once that accepts.
   absl::Status OpenSockets(const SocketDirectory& directory);

@@ -95,6 +95,51 @@ TEST_F(RestartTest, SignalThatComesMeanwhileIsNotLost) {
   EXPECT_OK(daemon_.Stop(absl::Minutes(1)));
 }
 
+class RestartWithConfigTest : public testing::Test {
+ protected:
+  static constexpr char kToken[] = "the-token-of-physics";
+  static constexpr char kTls[] = R"(tls { certificate_file: "tls.crt" key_file: "tls.key" })";
+
+  static std::string Config(const std::string& tenant) {
+    return absl::Substitute(R"($0 tenants { name: "$1" token_file: "token" })", kTls, tenant);
+  }
+
+  bool FaultAndRecover() {
+    EXPECT_THAT(Connection(daemon_->address()).Run(StuckJob()), StatusIs(kUnavailable));
+    return Restarts(*daemon_, ++starts_);
+  }
+
+  absl::StatusOr<std::string> RemoteCaller() {
+    return Connection::Tls(daemon_->TcpAddress().value(), authority_, kToken).Caller();
+  }
+
+  const CertificateAuthority authority_;
+  const KeyPair server_ = authority_.IssueServer();
+  ConfiguredDaemon daemon_{{{"config", Config("first")},
+                            {"token", kToken},
+                            {"tls.crt", server_.certificate},
+                            {"tls.key", server_.key}},
+                           {"--devices=cpu", "--stuck_after=500ms", "--listen=127.0.0.1:0"}};
+  int starts_ = 1;
+};
+
+TEST_F(RestartWithConfigTest, BrokenFilesLeaveTheLastGoodOnesInForce) {
+  ASSERT_TRUE(daemon_.Change({{"config", Config("second")}}));
+  ASSERT_FALSE(daemon_.Change({{"config", Config("third")}, {"tls.key", ""}}));
+  for (int i = 0; i < 2; ++i) {
+    ASSERT_TRUE(FaultAndRecover()) << daemon_->Log();
+    EXPECT_THAT(RemoteCaller(), IsOkAndHolds("second"));
+  }
+  ASSERT_TRUE(daemon_.Change({{"tls.key", server_.key}}));
+  EXPECT_THAT(RemoteCaller(), IsOkAndHolds("third"));
+}
+
+TEST_F(RestartWithConfigTest, ComesBackWithItsLastRemoteTenantShutOut) {
+  ASSERT_TRUE(daemon_.Change({{"config", kTls}}));
+  ASSERT_TRUE(FaultAndRecover()) << daemon_->Log();
+  EXPECT_THAT(RemoteCaller(), StatusIs(StatusCode::kUnauthenticated));
+}
+
 // faulty_warpmilld does its harm on `signal`, and the daemon finds out at its next job.
 void SabotageAndRecover(int signal, const std::string& flag, const std::string& cause) {
   if (!OnGpu()) GTEST_SKIP() << "Needs WARPMILL_TEST_DEVICE=cuda";

@@ -44,7 +44,7 @@ TEST_F(PolicyTest, TakesFilesAsEditorsSaveThem) {
   ASSERT_OK_AND_ASSIGN(const Policy policy,
                        Load("\xEF\xBB\xBF# A comment.\r\n"
                             "tenants { name: 'a' uids: [7, 8] token_file: 'tokens/a'\r\n"
-                            "          weight: 0.5 quotas { jobs: 0 } }\r\n"
+                            "          weight: 0.5 quotas { jobs: 0 } }  # Ends here.\r"
                             "default_quotas { jobs: 9 regions: 3 }"));
   EXPECT_THAT(policy.by_token_digest, UnorderedElementsAre(Pair(Digest("0123456789abcdef"), "a"),
                                                            Pair(Digest("fedcba9876543210"), "a")));
@@ -53,6 +53,12 @@ TEST_F(PolicyTest, TakesFilesAsEditorsSaveThem) {
   EXPECT_EQ(terms.weight, 0.5);
   EXPECT_TRUE(terms.quotas.has_jobs() && terms.quotas.jobs() == 0);
   EXPECT_EQ(terms.quotas.regions(), 3);
+}
+
+TEST_F(PolicyTest, CommentInATokenFileIsNoToken) {
+  scratch_.Write("token", "################\n# Since May.\n0123456789abcdef\n #fedcba9876543210\n");
+  ASSERT_OK_AND_ASSIGN(const Policy policy, Load("tenants { name: 'a' token_file: 'token' }"));
+  EXPECT_THAT(policy.by_token_digest, UnorderedElementsAre(Pair(Digest("0123456789abcdef"), "a")));
 }
 
 TEST_F(PolicyTest, MistakeNamesItsFileLineAndCause) {
