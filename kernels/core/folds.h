@@ -58,6 +58,15 @@ inline constexpr bool kIsIntegerSum = false;
 template <Integer T>
 inline constexpr bool kIsIntegerSum<Sum<T>> = true;
 
+// How many elements there are, whatever they hold.
+template <OneOf<i64> T>
+struct Count : Sum<T> {
+  template <Element Any>
+  WARPMILL_INLINE static u64 Lift(Any /*element*/, i64 /*index*/) {
+    return 1;
+  }
+};
+
 template <class T>
   requires Integer<T> || Float<T>
 struct Product : ValueFold<Product<T>, functions::Multiply, T, Accumulator<T>> {
@@ -182,7 +191,7 @@ struct Each {
     return may;
   }
 
- private:
+  // The state whose k-th part is part.operator()<k, the k-th fold>().
   template <class Part>
   WARPMILL_INLINE static State Zip(Part part) {
     State state;
@@ -192,5 +201,9 @@ struct Each {
     return state;
   }
 };
+template <class Fold>
+inline constexpr bool kIsEach = false;
+template <class... Folds>
+inline constexpr bool kIsEach<Each<Folds...>> = true;
 
 }  // namespace warpmill::kernels::folds

@@ -76,22 +76,31 @@ struct OutputList {
   }
 };
 
-// The memory of a TilePrefix: zeros, unless there is just one tile.
+// What the tiles of one pass tell each other. See LookBack.
 struct TileTree {
   static constexpr int kLevels = 5;
   static constexpr int kLevelBits = 5;
   static constexpr i64 kMaxTiles = i64{1} << (kLevels * kLevelBits);
 
-  u64* words;
-
-  // The first word counts the tiles that have started; the nodes start a cache line later.
+  // The first word counts the tiles that have been taken; the nodes start a cache line later.
   static constexpr int kFirstNode = 16;
-  WARPMILL_INLINE static constexpr i64 Nodes(i64 tiles, int level) {
-    return (tiles >> (level * kLevelBits)) + 1;
+
+  u64* words = nullptr;
+  u32 stamp = 0;  // Above the high half of every word before the launch, so they need no clearing.
+  u32 tiles = 0;
+  u32 first_family[kLevels + 1] = {};  // Of 32 siblings, on each level.
+
+  // With no memory yet.
+  WARPMILL_INLINE static constexpr TileTree For(i64 tiles) {
+    TileTree tree{.tiles = u32(tiles)};
+    for (int level = 0; level < kLevels; ++level) {
+      tree.first_family[level + 1] =
+          tree.first_family[level] + u32(tiles >> ((level + 1) * kLevelBits)) + 1;
+    }
+    return tree;
   }
-  WARPMILL_INLINE static constexpr i64 Bytes(i64 tiles, int state_bytes) {
-    i64 nodes = 0;
-    for (int level = 0; level < kLevels; ++level) nodes += Nodes(tiles, level);
+  WARPMILL_INLINE constexpr i64 Bytes(int state_bytes) const {
+    const i64 nodes = i64{first_family[kLevels]} * kWarpSize;
     return (kFirstNode + nodes * CeilDiv(state_bytes, 4)) * i64{sizeof(u64)};
   }
 };
@@ -109,15 +118,16 @@ struct ReduceArgs {
 };
 
 struct SegmentArgs {
-  static constexpr int kChunk = 4096;
+  static constexpr int kLongestChunk = 4096;
 
   i64 length;
+  int chunk;
   const i64* offsets;
   i64 segments;
   OutputList outputs;
   void* pieces;  // Two states and an index for each chunk.
 
-  WARPMILL_INLINE constexpr i64 Chunks() const { return CeilDiv<i64>(length + segments, kChunk); }
+  WARPMILL_INLINE constexpr i64 Chunks() const { return CeilDiv<i64>(length + segments, chunk); }
 };
 
 struct ScanArgs {
@@ -134,11 +144,50 @@ struct ScatterArgs {
   u32 window;  // For DeviceCount().
 };
 
+// What a reduction by keys has learnt of them. It starts as zeros.
+struct KeySet {
+  static constexpr int kMaxKeys = 2048;
+  static constexpr int kSlotBits = 13;
+  static constexpr int kSlots = 1 << kSlotBits;
+
+  u32 count;  // Past the limit, the set is of no use.
+  // A hash table, in which zero means free. The last slot tells whether the key 0 is there.
+  u64 slots[kSlots + 1];
+  u64 keys[kMaxKeys];  // In the order of their discovery.
+};
+
+struct GroupArgs {
+  static constexpr int kSlotBits = 12;  // Of a block's own table of the keys.
+
+  i64 length;
+  i64 step;  // From one tile to the next, in tiles; more than 1 for a sample.
+  KeySet* set;
+  u32 limit;     // Of the set's count.
+  u32 groups;    // The first so many of its keys are folded; any other is only added to it.
+  u32 replicas;  // Of each group's state, in each warp: a power of two, up to 32.
+  u32 blocks;
+  void* partials;  // A state for each block and group.
+  OutputList outputs;
+  i64* count;
+  u32* ticket;
+  u32* report;  // Host memory, for the set's count.
+
+  // Dynamic shared memory.
+  WARPMILL_INLINE static constexpr i64 Bytes(i64 groups, i64 copies, int state_bytes) {
+    return (2 << kSlotBits) + groups * (8 + copies * state_bytes);
+  }
+};
+
 struct SelectArgs {
   i64 length;
   OutputList outputs;
   i64* count;
+  int part;   // The rows of a tile for each warp: whole batches, up to TilePolicy::WarpSize().
+  int turns;  // The most tiles that a block takes.
   TileTree tree;
+
+  // Of the part that starts at `first`.
+  WARPMILL_INLINE int RowsFrom(i64 first) const { return int(Clamp<i64>(length - first, 0, part)); }
 };
 
 }  // namespace warpmill::kernels

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "kernels/block/layout.cuh"
-#include "kernels/device/tile_prefix.cuh"
+#include "kernels/device/look_back.cuh"
 #include "kernels/tuning/tiles.h"
 #include "kernels/warp/load.cuh"
+#include "kernels/warp/scan.cuh"
 #include "kernels/warp/slab.cuh"
 
 namespace warpmill::kernels {
@@ -40,7 +41,6 @@ class PrefixPass {
   using Row = RowOf<SourceType>;
   using Fold = typename Pass::Fold;
   using State = typename Fold::State;
-  using Prefix = TilePrefix<Fold, kPolicy.threads>;
   static constexpr int kSlab = kPolicy.WarpSize();
   static constexpr int kWarps = kPolicy.threads / kWarpSize;
   using Rows = Slab<Row, kSlab>;
@@ -48,16 +48,20 @@ class PrefixPass {
  public:
   // `start` is the state before the first row.
   WARPMILL_DEVICE static void Run(const Pass& pass, const SourceType& source, i64 length,
-                                  TileTree tree, State start) {
-    __shared__ typename Prefix::Storage storage;
-    Prefix prefix(tree, storage);
-    const i64 first = Turn<kReverse>(int(prefix.tile()), int(gridDim.x)) * i64{kPolicy.TileSize()} +
+                                  const TileTree& tree, State start) {
+    __shared__ u32 tile;
+    if (threadIdx.x == 0) {
+      OpenTickets(tree);
+      tile = TakeTile(tree);
+    }
+    __syncthreads();
+    const i64 first = Turn<kReverse>(int(tile), int(gridDim.x)) * i64{kPolicy.TileSize()} +
                       Turn<kReverse>(Warp(), kWarps) * kSlab;
     const Rows slab(DynamicShared<u8>());
 
     Park(pass, source, first, length, slab);
     __syncwarp();
-    const State before = Fold::Combine(start, prefix.BeforeWarp(Total(pass, slab, first)));
+    const State before = Fold::Combine(start, BeforeWarp(tree, tile, Total(pass, slab, first)));
     Emit(pass, slab, first, int(Clamp<i64>(length - first, 0, kSlab)), before);
   }
 
@@ -73,6 +77,22 @@ class PrefixPass {
             return row;
           });
         });
+  }
+
+  // From the total of each warp's slab, the fold of all that comes before it. A barrier.
+  WARPMILL_DEVICE static State BeforeWarp(const TileTree& tree, u32 tile, State total) {
+    __shared__ State warps[kWarps];
+    if (Lane() == 0) warps[Warp()] = total;
+    __syncthreads();
+    if (Warp() == 0) {
+      const WarpScan<Fold> scan(Lane() < kWarps ? warps[Lane()] : Fold::Identity());
+      const LookBack<Fold> look_back(tree, tile);
+      look_back.Publish(scan.Total());
+      const State before_warp = Fold::Combine(look_back.Before(), scan.Exclusive());
+      if (Lane() < kWarps) warps[Lane()] = before_warp;
+    }
+    __syncthreads();
+    return warps[Warp()];
   }
 
   template <int kSize>

@@ -18,16 +18,21 @@ WARPMILL_DEVICE void DeviceReduce(const SourceType& source, const ReduceArgs& ar
   __shared__ typename Block::Storage storage;
 
   State state = Fold::Identity();
+  u32 changes = 0;
   ForEachLine<kPolicy>(source, args.length, [&](i64 first, const auto& rows, int valid) {
-    // A new extreme soon becomes rare, and testing for one is cheaper than tracking its index.
+    // A new extreme soon becomes rare, and testing for one is cheaper than tracking its index. It
+    // is rarer still if the lanes tell each other theirs, which counting one twice does not change.
+    constexpr bool kFinds = (folds::kFinds<Folds> && ...);
     bool may_change = false;
 #pragma unroll
     for (int i = 0; i < kPolicy.items; ++i) may_change |= Fold::MayChange(state, rows[i]);
-    if (!may_change) return;
+    if (kFinds && !__any_sync(kAllLanes, may_change)) return;
 #pragma unroll
     for (int i = 0; i < kPolicy.items; ++i) {
       if (i < valid) state = Fold::Append(state, Fold::Lift(rows[i], first + i));
     }
+    // In rising data every line changes the state, so they tell less and less often.
+    if (kFinds && __popc(++changes) <= 2) state = WarpReduce<Fold>(state);
   });
   state = Block::Reduce(state, storage);
 

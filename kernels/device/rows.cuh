@@ -9,8 +9,9 @@ namespace warpmill::kernels {
 // take turns at the tiles, and each thread gets its rows in order.
 template <TilePolicy kPolicy, class SourceType, class Visit>
 WARPMILL_DEVICE void ForEachLine(const SourceType& source, i64 length, Visit visit) {
+  const i64 stride = i64{gridDim.x} * kPolicy.TileSize();
   for (i64 first = i64{blockIdx.x} * kPolicy.TileSize() + Warp() * kPolicy.WarpSize();
-       first < length; first += i64{gridDim.x} * kPolicy.TileSize()) {
+       first < length; first += stride) {
     WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
         source, first, length,
         [&](int offset, const auto& rows, int valid) { visit(first + offset, rows, valid); });

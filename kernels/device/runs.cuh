@@ -1,30 +1,28 @@
 #pragma once
 
 #include "kernels/block/layout.cuh"
-#include "kernels/device/tile_prefix.cuh"
-#include "kernels/tuning/tiles.h"
-#include "kernels/warp/load.cuh"
+#include "kernels/device/packing_pass.cuh"
 #include "kernels/warp/slab.cuh"
 #include "kernels/warp/store.cuh"
 
 namespace warpmill::kernels {
 
-// Folds runs of rows, in one pass with a block for each tile. The last part of a row tells whether
+// Folds runs of rows. The last part of a row tells whether
 // a run starts there, as one does at the first row. The first parts are folded over each run with
 // `Folds`, and the parts after them are taken from its first row.
 //
-// As in a select, each warp packs the results of its runs into shared memory. Only the run that is
-// open where the warp starts has to wait for the prefix.
+// Each head gets a place in the slab, for its own row and the result of the run that it closes. But
+// the run that a warp's first head closes has begun earlier, and is finished when it is sent.
 template <TilePolicy kPolicy, class Row, class... Folds>
-class RunsKernel {
+class RunFolder {
   static constexpr int kFolds = sizeof...(Folds);
   static constexpr int kParts = Row::kSize - 1;
-  static constexpr int kSlab = kPolicy.WarpSize();
+  static constexpr int kSlab = kPolicy.PackedSize();
   static constexpr int kWarps = kPolicy.threads / kWarpSize;
   using Values = folds::Each<Folds...>;
   using State = typename Values::State;
-  using Fold = folds::Segmented<Values, folds::Sum<u64>>;
-  using Prefix = TilePrefix<Fold, kPolicy.threads>;
+  using Segmented = folds::Segmented<Values, folds::Sum<u64>>;
+  using Prefix = typename Segmented::State;
 
   template <int k = 0, class... Parts>
   WARPMILL_INLINE static constexpr auto ResultRow() {
@@ -32,96 +30,99 @@ class RunsKernel {
     else if constexpr (k >= kFolds) return ResultRow<k + 1, Parts..., TupleElement<k, Row>>();
     else return ResultRow<k + 1, Parts..., typename Nth<k, Folds...>::Result>();
   }
-  using Results = Slab<decltype(ResultRow()), kSlab>;
 
  public:
-  template <class SourceType>
-  WARPMILL_DEVICE static void Run(const SourceType& source, const SelectArgs& args) {
-    __shared__ typename Prefix::Storage storage;
-    __shared__ State leads[kWarps];
-    Prefix prefix(args.tree, storage);
-    const i64 first = i64{prefix.tile()} * kPolicy.TileSize() + Warp() * kSlab;
-    RunsKernel warp(leads[Warp()]);
-    WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
-        source, first, args.length,
-        [&](int offset, const auto& rows, int valid) { warp.Pack(rows, first + offset, valid); });
+  using Fold = Segmented;
+  static constexpr bool kFillsSlab = false;
 
-    const typename Fold::State own{warp.open_, u64(warp.heads_)};
-    const typename Fold::State before = prefix.BeforeWarp(own);
-    warp.CopyOut(args.outputs, i64(before.heads));
-    if (Lane() != 0) return;
-    if (own.heads > 0 && before.heads > 0) {
-      args.outputs.StoreEach<Folds...>(i64(before.heads) - 1,
-                                       Values::Append(before.value, warp.lead_));
-    }
-    if (!prefix.IsLastWarp()) return;
-    const typename Fold::State all = Fold::Combine(before, own);
-    if (all.heads > 0) args.outputs.StoreEach<Folds...>(i64(all.heads) - 1, all.value);
-    *args.count = i64(all.heads);
-  }
+  Slab<decltype(ResultRow()), kSlab> slab{DynamicShared<u8>()};
+  int count = 0;
 
- private:
-  WARPMILL_DEVICE explicit RunsKernel(State& lead) : results_(DynamicShared<u8>()), lead_(lead) {}
-
-  WARPMILL_DEVICE static State Step(const State& state, const Row& row, i64 index) {
-    return Values::Append(Get<kParts>(row) ? Values::Empty() : State(state),
-                          Values::Lift(row, index));
-  }
-
-  WARPMILL_DEVICE void Pack(const Array<Row, kPolicy.items>& rows, i64 first, int valid) {
+  WARPMILL_DEVICE void Pack(const Array<Row, kPolicy.items>& rows, i64 first, int offset,
+                            int valid) {
     State state = Values::Identity();
     u32 own_heads = 0;
 #pragma unroll
     for (int i = 0; i < kPolicy.items; ++i) {
-      if (i < valid) state = Step(state, rows[i], first + i);
+      if (i < valid) state = Step(state, rows[i], first + offset + i);
       own_heads += Get<kParts>(rows[i]);
     }
     state = WarpSegmentedScan<Values>(state, own_heads > 0, open_);
     if (!__any_sync(kAllLanes, own_heads > 0)) return;
 
     const WarpScan<folds::Sum<u32>> lanes(own_heads);
-    int run = heads_ + int(lanes.Exclusive());
-    heads_ += int(lanes.Total());
+    int run = count + int(lanes.Exclusive());
+    count += int(lanes.Total());
 #pragma unroll
     for (int i = 0; i < kPolicy.items; ++i) {
       if (Get<kParts>(rows[i])) Open(run++, rows[i], state);
-      state = Step(state, rows[i], first + i);
+      state = Step(state, rows[i], first + offset + i);
     }
   }
 
-  // Starts this warp's run number `run`. Its place in the slab holds its own first row, and the
-  // result of the run that it closes.
-  WARPMILL_DEVICE void Open(int run, const Row& row, const State& closed) {
-    if (run == 0) lead_ = closed;
-    StaticFor<kParts>([&]<int k>(Constant<k>) {
-      if constexpr (k >= kFolds) results_.template Part<k>()[run] = Get<k>(row);
-      else results_.template Part<k>()[run] = Nth<k, Folds...>::Finish(Get<k>(closed));
-    });
+  WARPMILL_DEVICE Prefix Total(i64 /*first*/) const { return {open_, u64(count)}; }
+
+  WARPMILL_DEVICE void Shelve(int at) {
+    if (at > 0) slab.Raise(count, at);
+    if (Lane() == 0 && count > 0) OwnLeads().waiting = OwnLeads().packing;
+    open_ = Values::Identity();
+    count = 0;
   }
 
-  WARPMILL_DEVICE void CopyOut(const OutputList& outputs, i64 first_run) const {
+  WARPMILL_DEVICE void Send(const SelectArgs& args, Parcel parcel, const Prefix& before) const {
+    const auto first_run = i64(before.heads);
     StaticFor<kParts>([&]<int k>(Constant<k>) {
       constexpr int kSlot = OutputList::SlotOf<k, Folds...>();
-      const auto* packed = results_.template Part<k>();
+      const auto* packed = slab.template Part<k>() + parcel.at;
       if constexpr (k >= kFolds) {
-        WarpCopy(outputs.As<TupleElement<k, Row>>(kSlot) + first_run, packed, heads_);
+        WarpCopy(args.outputs.As<TupleElement<k, Row>>(kSlot) + first_run, packed, parcel.count);
       } else {
-        for (int run = Lane() + 1; run < heads_; run += kWarpSize) {
-          outputs.Store(kSlot, first_run + run - 1, packed[run]);
+        for (int run = Lane() + 1; run < parcel.count; run += kWarpSize) {
+          args.outputs.Store(kSlot, first_run + run - 1, packed[run]);
         }
       }
     });
+    if (Lane() == 0 && parcel.count > 0 && first_run > 0) {
+      const State& lead = parcel.at > 0 ? OwnLeads().waiting : OwnLeads().packing;
+      args.outputs.StoreEach<Folds...>(first_run - 1, Values::Append(before.value, lead));
+    }
   }
 
-  Results results_;
-  State& lead_;                      // The fold of the rows before this warp's first head.
-  State open_ = Values::Identity();  // The fold of the rows since its last.
-  int heads_ = 0;
+  WARPMILL_DEVICE static void Finish(const SelectArgs& args, const Prefix& all) {
+    if (all.heads > 0) args.outputs.StoreEach<Folds...>(i64(all.heads) - 1, all.value);
+    *args.count = i64(all.heads);
+  }
+
+ private:
+  // The folds of the rows before the first heads of two parts.
+  struct Leads {
+    State packing;
+    State waiting;
+  };
+  WARPMILL_DEVICE static Leads& OwnLeads() {
+    __shared__ Leads leads[kWarps];
+    return leads[Warp()];
+  }
+
+  WARPMILL_DEVICE static State Step(const State& state, const Row& row, i64 index) {
+    return Values::Append(Get<kParts>(row) ? Values::Empty() : State(state),
+                          Values::Lift(row, index));
+  }
+
+  WARPMILL_DEVICE void Open(int run, const Row& row, const State& closed) {
+    if (run == 0) OwnLeads().packing = closed;
+    StaticFor<kParts>([&]<int k>(Constant<k>) {
+      if constexpr (k >= kFolds) slab.template Part<k>()[run] = Get<k>(row);
+      else slab.template Part<k>()[run] = Nth<k, Folds...>::Finish(Get<k>(closed));
+    });
+  }
+
+  State open_ = Values::Identity();  // The fold of the rows since the last head.
 };
 
 template <TilePolicy kPolicy, class... Folds, class SourceType>
 WARPMILL_DEVICE void DeviceRuns(const SourceType& source, const SelectArgs& args) {
-  RunsKernel<kPolicy, RowOf<SourceType>, Folds...>::Run(source, args);
+  PackingPass<kPolicy, RunFolder<kPolicy, RowOf<SourceType>, Folds...>>::Run(source, args);
 }
 
 }  // namespace warpmill::kernels

@@ -18,7 +18,6 @@ class SegmentsKernel {
   using Fold = folds::Each<Folds...>;
   using State = typename Fold::State;
   static_assert(Fold::kCommutative);
-  static constexpr i64 kChunk = SegmentArgs::kChunk;
   static constexpr int kInFlight = 2 * kPolicy.batch;
 
   // What a chunk leaves for the second kernel.
@@ -39,15 +38,15 @@ class SegmentsKernel {
   WARPMILL_DEVICE static void FoldChunks(const SourceType& source, const SegmentArgs& args) {
     const i64 chunk = OwnChunk();
     if (chunk >= args.Chunks()) return;
-    const Cut from = CutAt(args, chunk * kChunk);
-    Cut to = CutAt(args, Min((chunk + 1) * kChunk, args.length + args.segments));
+    const Cut from = CutAt(args, chunk * args.chunk);
+    Cut to = CutAt(args, Min((chunk + 1) * args.chunk, args.length + args.segments));
     // Wrong offsets must not make a chunk longer.
-    to = {Clamp(to.segment, from.segment, from.segment + kChunk),
-          Clamp(to.row, from.row, from.row + kChunk)};
+    to = {Clamp(to.segment, from.segment, from.segment + args.chunk),
+          Clamp(to.row, from.row, from.row + args.chunk)};
 
     Pieces& pieces = static_cast<Pieces*>(args.pieces)[chunk];
     const bool closes =
-        from.segment < to.segment && args.offsets[from.segment] + from.segment < chunk * kChunk;
+        from.segment < to.segment && args.offsets[from.segment] + from.segment < chunk * args.chunk;
     if (Lane() == 0) pieces.closed = closes ? from.segment : -1;
     FoldSegments(source, args, from, to, [&](i64 segment, const State& state) {
       if (segment == to.segment) pieces.last = state;
@@ -61,7 +60,7 @@ class SegmentsKernel {
     const auto* pieces = static_cast<const Pieces*>(args.pieces);
     if (chunk >= args.Chunks() || pieces[chunk].closed < 0) return;
     const i64 segment = pieces[chunk].closed;
-    const i64 began = Clamp<i64>((args.offsets[segment] + segment) / kChunk, 0, chunk);
+    const i64 began = Clamp<i64>((args.offsets[segment] + segment) / args.chunk, 0, chunk);
     State state = Fold::Identity();
 #pragma unroll 4
     for (i64 earlier = began + Lane(); earlier < chunk; earlier += kWarpSize) {

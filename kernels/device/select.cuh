@@ -1,76 +1,141 @@
 #pragma once
 
 #include "kernels/block/layout.cuh"
-#include "kernels/device/tile_prefix.cuh"
-#include "kernels/tuning/tiles.h"
-#include "kernels/warp/load.cuh"
+#include "kernels/device/packing_pass.cuh"
 #include "kernels/warp/slab.cuh"
 #include "kernels/warp/store.cuh"
 
 namespace warpmill::kernels {
 
-// Keeps the rows whose last part is true, in one pass with a block for each tile. Each warp packs
-// its own survivors into shared memory, and copies them out once it knows where they go. A
-// partition packs the other rows from the far end of the same slab, and has two outputs for each
-// part.
-//
-// A part whose bit is set in kIndexParts is the low 16 bits of the row's index, and comes out
-// whole.
-template <TilePolicy kPolicy, bool kPartition, u32 kIndexParts, class SourceType>
-WARPMILL_DEVICE void DeviceSelect(const SourceType& source, const SelectArgs& args) {
-  using Row = RowOf<SourceType>;
-  using Prefix = TilePrefix<folds::Sum<u64>, kPolicy.threads>;
-  constexpr int kValues = Row::kSize - 1;
-  constexpr int kSlab = kPolicy.WarpSize();
-  __shared__ typename Prefix::Storage storage;
-  Prefix prefix(args.tree, storage);
-  const i64 first = i64{prefix.tile()} * kPolicy.TileSize() + Warp() * kSlab;
-  const Slab<Row, kSlab, kValues> slab(DynamicShared<u8>());
+// Bit k of each field speaks of part k of the rows, which then holds the low 16 bits of their
+// indices.
+struct SelectShape {
+  bool partition;
+  u32 indices;  // It comes out as the whole index.
+  u32 gaps;     // It comes out as the distance to the next row that is kept, or to the end.
+};
 
-  int kept = 0;
-  WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
-      source, first, args.length, [&](int offset, const auto& rows, int /*valid*/) {
-        u32 own = 0;
-#pragma unroll
-        for (const Row& row : rows.items) own += Get<kValues>(row);
-        const WarpScan<folds::Sum<u32>> lanes(own);
-        int rank = kept + int(lanes.Exclusive());
-        kept += int(lanes.Total());
-#pragma unroll
-        for (int i = 0; i < kPolicy.items; ++i) {
-          const bool keep = Get<kValues>(rows[i]);
-          const int place = keep || !kPartition ? rank : kSlab - 1 - (offset + i - rank);
-          rank += keep;
-          if (!keep && !kPartition) continue;
-          StaticFor<kValues>(
-              [&]<int k>(Constant<k>) { slab.template Part<k>()[place] = Get<k>(rows[i]); });
-        }
-      });
+// Keeps the rows whose last part is true. A partition packs the other rows from the far end of the
+// slab, and has two outputs for each part.
+template <TilePolicy kPolicy, SelectShape kShape, class Row>
+struct Selector {
+  static constexpr int kValues = Row::kSize - 1;
+  static constexpr int kSlab = kShape.partition ? kPolicy.WarpSize() : kPolicy.PackedSize();
+  static constexpr bool kFillsSlab = kShape.partition;
+  static_assert((kShape.indices | kShape.gaps) == 0 || kSlab <= 1 << 16);
+  // How many rows are kept; for gaps, also the index of the last of them.
+  using Kept = folds::Sum<u64>;
+  using Fold = Conditional<kShape.gaps != 0, folds::Each<Kept, folds::Max<u64>>, Kept>;
+  using State = typename Fold::State;
 
-  const auto before = i64(prefix.BeforeWarp(kept));
-  StaticFor<kValues>([&]<int k>(Constant<k>) {
-    constexpr bool kIsIndex = (kIndexParts >> k & 1) != 0;
-    static_assert(!kIsIndex || kSlab <= 1 << 16);
-    using T = Conditional<kIsIndex, i64, TupleElement<k, Row>>;
-    const auto* packed = slab.template Part<k>();
-    const auto unpack = [&](T* to, int count, int start, int step) {
-      WarpStore(to, count, [&]<int n>(Constant<n>, int at) {
-        return Vector<T, n>::Of([&](int i) -> T {
-          const auto part = packed[start + step * (at + i)];
-          if constexpr (kIsIndex) return first + u16(part - first);
-          else return part;
-        });
-      });
-    };
-    T* kept_to = args.outputs.As<T>(kPartition ? 2 * k : k) + before;
-    if constexpr (kIsIndex) unpack(kept_to, kept, 0, 1);
-    else WarpCopy(kept_to, packed, kept);
-    if constexpr (kPartition) {
-      const int others = int(Clamp<i64>(args.length - first, 0, kSlab)) - kept;
-      unpack(args.outputs.As<T>(2 * k + 1) + first - before, others, kSlab - 1, -1);
+  Slab<Row, kSlab, kValues> slab{DynamicShared<u8>()};
+  int count = 0;
+
+  WARPMILL_DEVICE void Pack(const Array<Row, kPolicy.items>& rows, i64 /*first*/, int offset,
+                            int /*valid*/) {
+    u32 own = 0;
+#pragma unroll
+    for (const Row& row : rows.items) own += Get<kValues>(row);
+    const WarpScan<folds::Sum<u32>> lanes(own);
+    int rank = count + int(lanes.Exclusive());
+    count += int(lanes.Total());
+#pragma unroll
+    for (int i = 0; i < kPolicy.items; ++i) {
+      const bool keep = Get<kValues>(rows[i]);
+      const int place = keep || !kShape.partition ? rank : kSlab - 1 - (offset + i - rank);
+      rank += keep;
+      if (!keep && !kShape.partition) continue;
+      StaticFor<kValues>(
+          [&]<int k>(Constant<k>) { slab.template Part<k>()[place] = Get<k>(rows[i]); });
     }
-  });
-  if (prefix.IsLastWarp() && Lane() == 0) *args.count = before + kept;
+  }
+
+  WARPMILL_DEVICE State Total(i64 first) const {
+    if constexpr (kShape.gaps != 0) {
+      return MakeTuple(
+          u64(count),
+          u64(count > 0 ? IndexOf(slab.template Part<GapPart()>()[count - 1], first) : 0));
+    } else {
+      return count;
+    }
+  }
+
+  WARPMILL_DEVICE void Shelve(int at) {
+    if (at > 0) slab.Raise(count, at);
+    count = 0;
+  }
+
+  WARPMILL_DEVICE void Send(const SelectArgs& args, Parcel parcel, State before) const {
+    const i64 place = KeptIn(before);
+    StaticFor<kValues>([&]<int k>(Constant<k>) {
+      constexpr int kSlot = kShape.partition ? 2 * k : k;
+      const auto* packed = slab.template Part<k>() + parcel.at;
+      if constexpr ((kShape.gaps >> k & 1) != 0) {
+        SendGaps(packed, parcel, before, args.outputs.As<i64>(kSlot));
+      } else {
+        constexpr bool kIsIndex = (kShape.indices >> k & 1) != 0;
+        using T = Conditional<kIsIndex, i64, TupleElement<k, Row>>;
+        const auto unpack = [&](int i) -> T {
+          if constexpr (kIsIndex) return IndexOf(packed[i], parcel.first);
+          else return packed[i];
+        };
+        T* kept = args.outputs.As<T>(kSlot) + place;
+        if constexpr (kIsIndex) StoreEach(kept, parcel.count, unpack);
+        else WarpCopy(kept, packed, parcel.count);
+        if constexpr (kShape.partition) {
+          StoreEach(args.outputs.As<T>(kSlot + 1) + parcel.first - place,
+                    args.RowsFrom(parcel.first) - parcel.count,
+                    [&](int i) { return unpack(kSlab - 1 - i); });
+        }
+      }
+    });
+  }
+
+  WARPMILL_DEVICE static void Finish(const SelectArgs& args, State all) {
+    *args.count = KeptIn(all);
+    if constexpr (kShape.gaps != 0) {
+      for (int k = 0; k < kValues && KeptIn(all) > 0; ++k) {
+        if ((kShape.gaps >> k & 1) != 0)
+          args.outputs.As<i64>(k)[KeptIn(all) - 1] = args.length - i64(Get<1>(all));
+      }
+    }
+  }
+
+ private:
+  // Each row but the very first tells the gap that ends at it.
+  WARPMILL_DEVICE static void SendGaps(const u16* indices, Parcel parcel, State before, i64* gaps) {
+    const i64 place = KeptIn(before);
+    if (Lane() == 0 && parcel.count > 0 && place > 0) {
+      gaps[place - 1] = IndexOf(indices[0], parcel.first) - i64(Get<1>(before));
+    }
+    StoreEach(gaps + place, parcel.count - 1,
+              [&](int i) -> i64 { return u16(indices[i + 1] - indices[i]); });
+  }
+
+  WARPMILL_DEVICE static constexpr int GapPart(int k = 0) {
+    return (kShape.gaps >> k & 1) != 0 ? k : GapPart(k + 1);
+  }
+
+  WARPMILL_DEVICE static i64 KeptIn(State state) {
+    if constexpr (kShape.gaps != 0) return i64(Get<0>(state));
+    else return i64(state);
+  }
+
+  WARPMILL_DEVICE static i64 IndexOf(u16 low_bits, i64 first) {
+    return first + u16(low_bits - first);
+  }
+
+  template <class T, class Element>
+  WARPMILL_DEVICE static void StoreEach(T* to, int count, Element element) {
+    WarpStore(to, count, [&]<int n>(Constant<n>, int at) {
+      return Vector<T, n>::Of([&](int i) { return element(at + i); });
+    });
+  }
+};
+
+template <TilePolicy kPolicy, SelectShape kShape, class SourceType>
+WARPMILL_DEVICE void DeviceSelect(const SourceType& source, const SelectArgs& args) {
+  PackingPass<kPolicy, Selector<kPolicy, kShape, RowOf<SourceType>>>::Run(source, args);
 }
 
 }  // namespace warpmill::kernels

@@ -33,6 +33,22 @@ struct SortPolicy {
   WARPMILL_INLINE constexpr int Capacity() const { return threads * finish_items; }
   WARPMILL_INLINE constexpr int BucketSize() const { return Capacity() * fill_percent / 100; }
 
+  // For finishing short segments, which would leave most of a whole block idle.
+  WARPMILL_INLINE constexpr SortPolicy Small() const {
+    SortPolicy small = *this;
+    small.threads = 64;
+    small.finish_blocks = Min(finish_blocks * threads / small.threads, 16);
+    return small;
+  }
+
+  // For the buckets of an array too long to have enough of them: one block to a multiprocessor.
+  WARPMILL_INLINE constexpr SortPolicy Large() const {
+    SortPolicy large = *this;
+    large.threads = 2 * threads;
+    large.finish_blocks = 1;
+    return large;
+  }
+
   // Dynamic shared memory.
   WARPMILL_INLINE constexpr int SplitBytes(SortShape shape) const {
     return TileSize() * (shape.staged_bytes() + 1) + (shape.stable() ? threads * 32 : 1024) + 3328;
@@ -58,7 +74,7 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
                     .finish_items = wide || shape.stable() ? 18 : 20,
                     .finish_bins = 12,
                     .fill_percent = 85,
-                    .ahead = 64};
+                    .ahead = 32};
   while (policy.SplitBytes(shape) > architecture.SharedBytesEach(policy.split_blocks)) {
     policy.split_items -= 4;
   }

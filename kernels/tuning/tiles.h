@@ -12,9 +12,14 @@ struct TilePolicy {
   int items;
   int lines;
   int batch;
+  int ahead = 0;  // If positive, a warp prefetches its rows of the tile so many turns later.
 
   WARPMILL_INLINE constexpr int WarpSize() const { return kWarpSize * items * lines; }
   WARPMILL_INLINE constexpr int TileSize() const { return threads * items * lines; }
+  // A warp's slab in a PackingPass.
+  WARPMILL_INLINE constexpr int PackedSize() const {
+    return kWarpSize * items * (lines + CeilDiv(lines, 12));
+  }
 };
 
 // What it takes to make one row.
@@ -48,20 +53,23 @@ constexpr int Batch(RowShape row, int lines, int bytes) {
 }
 
 // The most threads, with this many lines, whose rows fit their share of the shared memory.
-constexpr TilePolicy Parked(Architecture architecture, RowShape row, int lines, int load_bytes) {
+constexpr TilePolicy Parked(Architecture architecture, RowShape row, int lines, int load_bytes,
+                            bool spare = false) {
   const int blocks = architecture.shared_bytes > 128 << 10 ? 3 : 2;
-  const int warp_bytes = kWarpSize * Items(row) * lines * Max(row.parked, 1);
+  const int warp_bytes =
+      kWarpSize * Items(row) * (lines + (spare ? CeilDiv(lines, 12) : 0)) * Max(row.parked, 1);
   const int warps = Min(architecture.SharedBytesEach(blocks) / warp_bytes, 16);
   return {warps * kWarpSize, blocks, Items(row), lines, Batch(row, lines, load_bytes)};
 }
 
 // For rows that are packed one by one, of which a thread has room for about `bytes`.
-constexpr TilePolicy Packed(Architecture architecture, RowShape row, int bytes, int load_bytes) {
+constexpr TilePolicy Packed(Architecture architecture, RowShape row, int bytes, int load_bytes,
+                            bool spare) {
   const int parked = Max(row.parked, 1);
   // A line's rows are all in registers at once.
-  while (row.widest < 16 && Items(row) * parked > 40) row.widest *= 2;
+  while (row.widest < 16 && Items(row) * parked > (row.widest == 1 ? 32 : 40)) row.widest *= 2;
   const int lines = Min(CeilDiv(bytes, Items(row) * parked), 24);
-  return Parked(architecture, row, lines > 4 ? RoundUp(lines, 2) : lines, load_bytes);
+  return Parked(architecture, row, lines > 4 ? RoundUp(lines, 2) : lines, load_bytes, spare);
 }
 
 // The lines that give a thread about `bytes`, as an odd number of the widest part's
@@ -91,12 +99,16 @@ constexpr TilePolicy CountPolicy(RowShape row) {
   return {1024, 1, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
 }
 
+constexpr TilePolicy GroupsPolicy(RowShape row) {
+  return {512, 1, tuning::Items(row), 4, tuning::Batch(row, 4, 128), 1};
+}
+
 // How many bins a block of that policy can hold.
 constexpr int CountedAtOnce(Architecture architecture) {
   return architecture.SharedBytesEach(1) / 4;
 }
 
-// On an H100, for 2^28 4-byte elements: 0.81 ms; with 240 bytes a thread, 0.84. So many threads
+// On an H100, for 2^28 4-byte elements: 0.79 ms; with 240 bytes a thread, 4% more. So many threads
 // have too few registers for a long expression or a segmented scan.
 constexpr TilePolicy ScanPolicy(Architecture architecture, RowShape row) {
   if (row.nodes > 8 || row.parked > row.widest_parked) {
@@ -105,16 +117,22 @@ constexpr TilePolicy ScanPolicy(Architecture architecture, RowShape row) {
   return tuning::Parked(architecture, row, tuning::OddLines(row, 144), 48);
 }
 
-// On an H100, keeping half of 2^28 4-byte elements: 0.63 ms; with 128 bytes a thread, 0.65.
-constexpr TilePolicy SelectPolicy(Architecture architecture, RowShape row) {
-  return tuning::Packed(architecture, row, 192, 96);
+// On an H100, keeping half of 2^28 4-byte elements: 0.61 ms.
+constexpr TilePolicy SelectPolicy(Architecture architecture, RowShape row, bool partition = false) {
+  return tuning::Packed(architecture, row, 192, 96, /*spare=*/!partition);
 }
 
-// Several folds take too many registers for as many threads as a select has.
+// A line costs a scan across the warp, so a lane takes twice the rows, and has more registers. On
+// an H100, for runs of 16 4-byte keys and floats: 0.95 ms; with a select's policy, 1.09.
 constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
-  TilePolicy policy = tuning::Packed(architecture, row, 192, 64);
-  policy.threads = Min(policy.threads, row.nodes > 30 ? 256 : 384);
-  return policy;
+  int items = 32 / Max(row.widest, 2);
+  while (items > 1 && (items * row.parked > 80 || 2 * items * row.nodes > tuning::kUnrolledNodes))
+    items /= 2;
+  const int line_bytes = kWarpSize * items * row.parked;
+  const int lines = Clamp(8192 / line_bytes, 1, 8);
+  const int warps =
+      Min(architecture.SharedBytesEach(2) / ((lines + 1) * line_bytes), row.nodes > 40 ? 8 : 12);
+  return {warps * kWarpSize, 2, items, lines, 1};
 }
 
 }  // namespace warpmill::kernels

@@ -16,6 +16,11 @@ template <class Fold>
 WARPMILL_DEVICE typename Fold::State WarpReduce(typename Fold::State state) {
   if constexpr (kHasWarpReduce && kSame<Fold, folds::Sum<u32>>) {
     return __reduce_add_sync(kAllLanes, state);
+  } else if constexpr (kHasWarpReduce && OneOf<Fold, folds::Sum<u64>, folds::Sum<i64>>) {
+    const auto add = [&](int shift) {
+      return u64{WarpReduce<folds::Sum<u32>>(state >> shift & 0xff'ffff)} << shift;
+    };
+    return add(0) + add(24) + add(48);
   } else if constexpr (kHasWarpReduce && kSame<Fold, folds::Min<u32>>) {
     return __reduce_min_sync(kAllLanes, state);
   } else if constexpr (kHasWarpReduce && kSame<Fold, folds::Max<u32>>) {
@@ -24,6 +29,8 @@ WARPMILL_DEVICE typename Fold::State WarpReduce(typename Fold::State state) {
     using Half = folds::Extreme<u32, kSame<Fold, folds::Max<u64>>>;
     const u32 high = WarpReduce<Half>(u32(state >> 32));
     return u64{high} << 32 | WarpReduce<Half>(state >> 32 == high ? u32(state) : Half::Identity());
+  } else if constexpr (folds::kIsEach<Fold>) {
+    return Fold::Zip([&]<int k, class Part>() { return WarpReduce<Part>(Get<k>(state)); });
   } else {
 #pragma unroll
     for (int distance = 1; distance < kWarpSize; distance *= 2) {

@@ -46,6 +46,17 @@ class Slab {
     return rows;
   }
 
+  // Copies the first `count` rows, rounded up to 16, to the place `to`: a multiple of 16 past them.
+  WARPMILL_DEVICE void Raise(int count, int to) const {
+    StaticFor<kParts>([&]<int k>(Constant<k>) {
+      const auto* from = reinterpret_cast<const uint4*>(Part<k>());
+      auto* copy = reinterpret_cast<uint4*>(Part<k>() + to);
+#pragma unroll 1
+      for (int i = Lane(); i < CeilDiv<int>(count * sizeof(*Part<k>()), 16); i += kWarpSize)
+        copy[i] = from[i];
+    });
+  }
+
  private:
   template <int k>
   WARPMILL_DEVICE static constexpr u32 BytesBefore() {

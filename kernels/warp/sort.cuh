@@ -1,4 +1,4 @@
-// Sorting networks for keys that are nearly in order already.
+// Sorting networks, on keys of which each lane holds consecutive ones.
 #pragma once
 
 #include "kernels/core/types.h"
@@ -6,8 +6,9 @@
 
 namespace warpmill::kernels {
 
-WARPMILL_DEVICE void CompareExchange(u32& low, u32& high) {
-  const u32 least = Min(low, high);
+template <class Key>
+WARPMILL_DEVICE void CompareExchange(Key& low, Key& high) {
+  const Key least = Min(low, high);
   high = Max(low, high);
   low = least;
 }
@@ -48,6 +49,59 @@ WARPMILL_DEVICE bool WarpTranspositionSort(Array<Key, kItems>& keys, int max_rou
     if (__all_sync(kAllLanes, sorted)) return true;
   }
   return false;
+}
+
+// Orders each key with the one at its index XOR kMask.
+template <int kMask, class Key, int kItems>
+WARPMILL_DEVICE void ExchangeAcross(Array<Key, kItems>& keys) {
+#pragma unroll
+  for (int i = 0; i < kItems; ++i) {
+    if (i < (i ^ kMask)) CompareExchange(keys[i], keys[i ^ kMask]);
+  }
+}
+
+// Sorts each stretch of kLength keys, given that it is bitonic.
+template <int kLength, class Key, int kItems>
+WARPMILL_DEVICE void SortBitonic(Array<Key, kItems>& keys) {
+  if constexpr (kLength > 1) {
+    ExchangeAcross<kLength / 2>(keys);
+    SortBitonic<kLength / 2>(keys);
+  }
+}
+
+// One lane sorts each stretch of kLength of its keys. Pairing two sorted halves from the outside in
+// makes each bitonic.
+template <int kLength, class Key, int kItems>
+WARPMILL_DEVICE void SortOwn(Array<Key, kItems>& keys) {
+  if constexpr (kLength > 1) {
+    SortOwn<kLength / 2>(keys);
+    ExchangeAcross<kLength - 1>(keys);
+    SortBitonic<kLength / 2>(keys);
+  }
+}
+
+// A bitonic sort of the keys of each `group` lanes. That and kItems are powers of two.
+template <class Key, int kItems>
+WARPMILL_DEVICE void WarpGroupSort(Array<Key, kItems>& keys, int group) {
+  const auto keep = [](const Key& own, const Key& other, bool high) {
+    return high ? Max(own, other) : Min(own, other);
+  };
+  SortOwn<kItems>(keys);
+#pragma unroll 1
+  for (int half = 1; half < group; half *= 2) {
+    const Array<Key, kItems> old = keys;
+#pragma unroll
+    for (int i = 0; i < kItems; ++i) {
+      keys[i] = keep(old[i], ShuffleXor(old[kItems - 1 - i], 2 * half - 1), (Lane() & half) != 0);
+    }
+#pragma unroll 1
+    for (int distance = half / 2; distance > 0; distance /= 2) {
+#pragma unroll
+      for (Key& key : keys.items)
+        key = keep(key, ShuffleXor(key, distance), (Lane() & distance) != 0);
+    }
+    SortBitonic<kItems>(keys);
+  }
 }
 
 // Merges the sorted keys of the first 16 lanes with those of the last 16.

@@ -7,6 +7,6 @@ add_library(warpmill_plan
   promotion.cc schedule.cc scope.cc terms.cc uses.cc value.cc views.cc wire.cc
   steps/bins.cc steps/context.cc steps/fold.cc steps/generate.cc steps/group.cc steps/move.cc
   steps/reduction.cc steps/row_sort.cc steps/search.cc steps/segments.cc steps/select.cc
-  steps/sort.cc)
+  steps/sort.cc steps/word.cc)
 target_link_libraries(warpmill_plan PUBLIC warpmill_operations warpmill_messages absl::flat_hash_map
                                            absl::flat_hash_set)

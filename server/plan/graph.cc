@@ -22,14 +22,13 @@ Value Graph::NewBufferLike(Value value) {
   return value.is_scalar() ? NewBuffer(value.type()) : NewBuffer(value.type(), value.length());
 }
 
-Graph::Outputs Graph::Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
+Graph::Outputs Graph::Append(Primitive primitive, Value length, Inputs inputs,
                              const Outputs& outputs, Extras extras) {
-  absl::InlinedVector<Value, 2> values = inputs;
-  TermList roots(values.size());
+  TermList roots(inputs.size());
   while (true) {
-    std::ranges::transform(values, roots.begin(), &Value::element);
+    std::ranges::transform(inputs, roots.begin(), &Value::element);
     if (Fits(terms_, roots)) break;
-    StoreHeaviest({values.data(), values.size()});
+    StoreHeaviest({inputs.data(), inputs.size()});
   }
   // A copy is made precisely to have a second buffer.
   if (!Is<Copy>(primitive)) {

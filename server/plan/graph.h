@@ -88,8 +88,9 @@ class Graph {
   // Adds an instruction, having stored inputs that do not fit in one formula. Returns `outputs`, or
   // those of an earlier instruction that does the same.
   using Outputs = absl::InlinedVector<Value, 2>;
-  Outputs Append(Primitive primitive, Value length, std::initializer_list<Value> inputs,
-                 const Outputs& outputs, Extras extras = {});
+  using Inputs = absl::InlinedVector<Value, 2>;
+  Outputs Append(Primitive primitive, Value length, Inputs inputs, const Outputs& outputs,
+                 Extras extras = {});
 
   // How often `mask` is true, as the signal that all selects by it share.
   Value CountOf(Value mask);

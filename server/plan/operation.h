@@ -1,7 +1,6 @@
 // The primitives that every backend implements. The planner lowers all steps to these.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -18,7 +17,7 @@ namespace warpmill::plan {
 // The folds of kernels/core/folds.h.
 // clang-format off
 #define WARPMILL_FOLDS(X)                                    \
-  X(Sum) X(Product) X(Min) X(Max) X(And) X(Or) X(Xor)        \
+  X(Sum) X(Count) X(Product) X(Min) X(Max) X(And) X(Or) X(Xor) \
   X(ArgMin) X(ArgMax) X(NanArgMin) X(NanArgMax)
 // clang-format on
 
@@ -80,7 +79,8 @@ struct Tell {
 
 // Folds result k with folds[k], starting from Empty(), into the next one or two outputs. The folds
 // are commutative. If it is segmented, an output has an element for each segment. Offsets that do
-// not rise from 0 to the length then give any results, but no access out of range.
+// not rise from 0 to the length then give any results, even what the outputs or the scratch held
+// before, but no access out of range.
 struct Reduce {
   std::vector<Fold> folds;
   bool segmented = false;
@@ -110,11 +110,22 @@ struct Select {
   std::vector<std::optional<Fold>> folds;
   bool partition = false;
 
-  bool has_folds() const {
-    return std::ranges::any_of(folds, [](const auto& fold) { return fold.has_value(); });
-  }
-
   WARPMILL_COMPARE_BY(Select, folds, partition);
+};
+
+// The last result is a UINT64, the key. For each distinct key in ascending order, folds result k of
+// its rows with folds[k], starting from Empty(), into the next one or two outputs, and gives the
+// key in a last output. *count gets the number of keys. The folds are commutative, and there is at
+// least one. Its columns may be read several times, and do not change.
+//
+// This is for few keys: it may give up, as it must past kMaxGroups, and then leaves *count zero.
+// Whether it does depends on the operands alone.
+struct Group {
+  static constexpr int kMaxGroups = 2048;
+
+  std::vector<Fold> folds;
+
+  WARPMILL_COMPARE_BY(Group, folds);
 };
 
 // outputs[0] is on the device, and becomes `size` zeros. Then each index i changes the element at
@@ -145,11 +156,12 @@ struct Sort {
   // Then the offsets rise from 0 to the length, the keys have 4 or 8 bytes, the outputs are apart
   // from the inputs, and an index still counts from the start of the whole array.
   bool segmented = false;
+  bool wants_keys = true;  // If not, there is a payload, and outputs[0] may be left as anything.
 
-  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value, segmented);
+  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value, segmented, wants_keys);
 };
 
-using Primitive = std::variant<Copy, Map, Tell, Reduce, Scan, Select, Scatter, Sort>;
+using Primitive = std::variant<Copy, Map, Tell, Reduce, Scan, Select, Group, Scatter, Sort>;
 
 template <class Kind>
 bool Is(const Primitive& primitive) {
@@ -185,7 +197,7 @@ struct Operands {
   std::span<int64_t* const> signals;    // Words of Queue::signals().
   std::span<void* const> outputs;
   const void* aside = nullptr;   // For Scan, and for segments.
-  int64_t* count = nullptr;      // For Select and Tell: a word of Queue::signals().
+  int64_t* count = nullptr;      // For Select, Group and Tell: a word of Queue::signals().
   int64_t size = 0;              // For Scatter, and for segments.
   std::span<std::byte> scratch;  // Device::ScratchBytes() of device memory, holding anything.
 };

@@ -9,6 +9,8 @@ namespace {
 
 using Kind = Node::Kind;
 
+constexpr Fold kCountFold{Fold::Kind::kCount, Type::kInt64};
+
 // For an array made of what a select keeps: the array before the select, with `filler` where the
 // mask is false.
 std::optional<Value> Unselect(Value array, Value filler) {
@@ -126,6 +128,52 @@ Folded ReduceRuns(Value array, Fold fold, Value heads) {
     return NewSelected(type, heads.graph().CountOf(heads), heads);
   };
   return AsFolded(AppendSelect({{fold}}, array, heads, OutputsFor(fold, make)));
+}
+
+Value CountRuns(Value heads) {
+  return ReduceRuns(heads.graph().Int(1).WithLength(heads.length()), kCountFold, heads).element;
+}
+
+GroupTable::GroupTable(Value keys)
+    : keys_(keys), count_(keys.graph(), keys.graph().terms().AddSignal()) {}
+
+Value GroupTable::NewOutput(Type type) const {
+  Graph& graph = keys_.graph();
+  const TermId capacity = Minimum(keys_.length(), graph.Int(Group::kMaxGroups)).element();
+  const Value output = graph.NewBuffer(type, count_);
+  graph.BufferOf(output).capacity = capacity;
+  return output;
+}
+
+Folded GroupTable::Reduce(Value array, Fold fold) {
+  for (const Entry& entry : entries_) {
+    if (entry.array.element() == array.element() && entry.fold == fold) return entry.folded;
+  }
+  const Folded folded = AsFolded(OutputsFor(fold, [&](Type type) { return NewOutput(type); }));
+  return entries_.emplace_back(array, fold, folded).folded;
+}
+
+Value GroupTable::Count() {
+  return Reduce(keys_.graph().Int(1).WithLength(keys_.length()), kCountFold).element;
+}
+
+std::optional<Value> GroupTable::Close() {
+  if (entries_.empty()) Count();
+  if (std::ssize(entries_) >= Formula::kMaxResults) return std::nullopt;
+  Group group;
+  Graph::Inputs inputs;
+  Graph::Outputs outputs;
+  for (const auto& [array, fold, folded] : entries_) {
+    group.folds.push_back(fold);
+    inputs.push_back(array);
+    if (folded.index) outputs.push_back(*folded.index);
+    outputs.push_back(folded.element);
+  }
+  inputs.push_back(keys_);
+  outputs.push_back(NewOutput(Type::kUint64));
+  return keys_.graph()
+      .Append(std::move(group), keys_.length(), inputs, outputs, {.count = count_.element()})
+      .back();
 }
 
 Value CountAll(Value array) {

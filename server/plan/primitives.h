@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "server/plan/operation.h"
 #include "server/plan/value.h"
@@ -22,6 +23,34 @@ Folded ReduceAll(Value array, Fold fold);
 Folded ReduceSegments(Value array, Fold fold, Value offsets);
 // Folds each run that starts where `heads` is true, which it is at index 0.
 Folded ReduceRuns(Value array, Fold fold, Value heads);
+Value CountRuns(Value heads);
+
+// Folds by key, for as long as there are few keys. Unlike the functions here, it gathers its folds
+// first: no result may be used in an instruction before Close().
+class GroupTable {
+ public:
+  // `keys` are UINT64.
+  explicit GroupTable(Value keys);
+
+  Folded Reduce(Value array, Fold fold);
+  Value Count();
+  // Appends the instruction, and gives the distinct keys, of which there are none if it gave up.
+  // Gives nothing if there are more folds than it can have.
+  std::optional<Value> Close();
+
+ private:
+  struct Entry {
+    Value array;
+    Fold fold;
+    Folded folded;
+  };
+
+  Value NewOutput(Type type) const;
+
+  Value keys_;
+  Value count_;
+  std::vector<Entry> entries_;
+};
 
 // The array's length, counted in the same pass as its reductions if it is a select's.
 Value CountAll(Value array);

@@ -22,6 +22,7 @@ class Scheduler {
     CutIntoStages();
     CopyUnsafeInputs();
     FindLastUses();
+    HoldBackUnproven();
   }
 
  private:
@@ -78,7 +79,8 @@ class Scheduler {
       ForEachRead(launch, [&](const Scheduled::Read& read) {
         const Home home = buffers_[read.buffer].home;
         if (home == Home::kJob || home == Home::kResident) return;
-        const bool streams = home == Home::kShared && read.once && HasFormula(primitive);
+        const bool streams =
+            home == Home::kShared && read.once && HasFormula(primitive) && !Is<Group>(primitive);
         unsafe[read.buffer] = ++reads[read.buffer] > 1 || !(streams || Is<Copy>(primitive));
       });
     }
@@ -137,6 +139,9 @@ class Scheduler {
           launch.dead.push_back(write.buffer);
         }
       }
+      if (auto* sort = std::get_if<Sort>(&launch.operation.primitive)) {
+        sort->wants_keys = std::ranges::count(launch.dead, launch.outputs[0].buffer) == 0;
+      }
       size_t slot = 0;
       ForEachRead(launch, [&](const Scheduled::Read& read) {
         if (is_temporary(read.buffer) && !read_later[read.buffer]) {
@@ -156,6 +161,20 @@ class Scheduler {
     for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
       if (buffers_[id].home != Home::kJob) parts_.inputs.push_back({id, buffers_[id].input});
     }
+  }
+
+  // Whether the offsets of a segmented reduction are right is known only when its stage has ended.
+  // Until then it, and what follows, may hold stale memory, which must not reach a region.
+  void HoldBackUnproven() {
+    std::vector<bool> unproven(buffers_.size());
+    for (const std::vector<Scheduled>& stage : parts_.stages) {
+      bool doubtful = false;
+      for (const Scheduled& launch : stage) {
+        doubtful |= Is<Reduce>(launch.operation.primitive) && launch.aside;
+        for (const Scheduled::Write& write : launch.outputs) unproven[write.buffer] = doubtful;
+      }
+    }
+    for (Result& result : parts_.outputs.results) result.direct &= !unproven[result.buffer];
   }
 
   Program::Parts& parts_;

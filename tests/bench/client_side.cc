@@ -56,7 +56,7 @@ absl::StatusOr<double> ClientSide::Time(std::string_view operation, int clients,
   const warpmill::Type type = VisitType(column.type, []<class T> { return kTypeOf<T>; });
   std::vector<Caller> callers;
   for (int i = 0; i < clients; ++i) {
-    ASSIGN_OR_RETURN(Client client, Client::Connect({.address = daemon_.address()}));
+    ASSIGN_OR_RETURN(Client client, daemon_.Connect());
     ASSIGN_OR_RETURN(AnyBuffer source, client.Allocate(type, column.length));
     ASSIGN_OR_RETURN(AnyBuffer destination, client.Allocate(type, column.length));
     RETURN_IF_ERROR(Copy(source.bytes().data(), column.data, column.bytes()));

@@ -34,7 +34,9 @@ class WithDaemon : public testing::Test {
   }
 
   absl::StatusOr<Client> Connect(std::optional<size_t> max_idle_bytes = {}) const {
-    return Client::Connect({.address = daemon_->address(), .max_idle_bytes = max_idle_bytes});
+    return Client::Connect({.address = daemon_->address(),
+                            .max_idle_bytes = max_idle_bytes,
+                            .use_environment = false});
   }
 
   DaemonState State() const { return client_->Describe().value(); }

@@ -56,7 +56,8 @@ const Client& TheClient() { return *kEnvironment->client; }
 
 absl::StatusOr<Client> NewClient() {
   // Many shards may share one daemon, and its limit on shared memory.
-  return Client::Connect({.address = kEnvironment->address, .max_idle_bytes = 512 << 20});
+  return Client::Connect(
+      {.address = kEnvironment->address, .max_idle_bytes = 512 << 20, .use_environment = false});
 }
 
 void ExpectRightDevice(const Report& report) {

@@ -71,6 +71,31 @@ void CheckRuns(const Array& bytes, int64_t at_least) {
               All(values == Gather(bytes, runs.offsets + runs.lengths - 1))});
 }
 
+// A warp packs one tile while the last waits beside it, for as long as both fit.
+void CheckPacking(const Array& mask) {
+  const Array i = Arange(Length(mask));
+  const Array ranks = Cast(CumulativeSum(mask), Type::kInt32);
+  const Array kept = Select(ranks, mask);
+  const Partitioned parts = Partition(Cast(i, Type::kInt32), mask);
+  ExpectTrue({Length(kept) == Sum(mask), All(kept == Arange(Length(kept)) + 1),
+              All(parts.selected == Nonzero(mask)), All(parts.rejected == Nonzero(!mask))});
+
+  CheckRuns(Cast(ranks, Type::kUint8), 0);
+  const Runs runs = FindRuns({ranks}, {.aggregates = {{Operator::kSum, i}}});
+  ExpectTrue({All(2 * runs.aggregates[0] == (2 * runs.offsets + runs.lengths - 1) * runs.lengths)});
+}
+
+TEST(Packing, AtEveryDensity) {
+  const int64_t length = OnGpu() ? 60'000'007 : 300'007;
+  const Array draws = Random(Type::kFloat32, length);
+  const Array wave = Cast(Arange(length) % (length / 7), Type::kFloat32) / (length / 7);
+  for (const Array& density :
+       {Array(0.0001), Array(0.06), Array(0.5), Array(0.8), Array(1.0), wave}) {
+    ASSERT_OK_AND_ASSIGN(const Array mask, TheClient().Persist(draws < density));
+    CheckPacking(mask);
+  }
+}
+
 void CheckSort(const Array& keys) {
   const Array sorted = Sort(keys);
   ExpectTrue({Length(sorted) == Length(keys), All(Earlier(sorted) <= Later(sorted)),
@@ -118,6 +143,14 @@ void CheckEveryPrimitivePast(int64_t round) {
   }
   ASSERT_OK_AND_ASSIGN(const Array words, TheClient().Persist(Random(Type::kUint32, length)));
   CheckSort(words);
+}
+
+TEST(Large, StepThatWouldSeemStuckIsRefused) {
+  if (!OnGpu()) GTEST_SKIP() << "a step on the CPU can be interrupted";
+  Array x = Cast(Arange(int64_t{1} << 36), Type::kFloat64);
+  for (int i = 0; i < 4; ++i) x = (x * 1e280) % 3.0;
+  EXPECT_THAT(TheClient().Compute(Sum(x)).status(),
+              StatusIs(absl::StatusCode::kResourceExhausted, testing::HasSubstr("too long")));
 }
 
 TEST(Large, EveryPrimitiveWorksPast20Bits) { CheckEveryPrimitivePast(1 << 20); }

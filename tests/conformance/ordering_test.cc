@@ -86,6 +86,23 @@ TEST(Sorts, OfSegments) {
   });
 }
 
+// A warp sorts several short segments at once, and blocks of two sizes the longer ones.
+TEST(Sorts, OfSegmentsOfEveryLength) {
+  std::vector<ref::Real> ends = {0};
+  for (int i = 0; i < 900; ++i) ends.push_back(ends.back() + (i < 600 ? i / 2 : i * 37 % 70));
+  for (const int length : {1151, 1152, 1153, 1280, 1281, 9216, 9217, 10240, 10241}) {
+    ends.push_back(ends.back() + length);
+  }
+  for (const ref::Type& type : {ref::kFloat32, ref::kInt64}) {
+    Trial trial({});
+    const SortOptions options = {
+        .segments = Segments::ByOffsets(trial.Input(ref::Array::Of(ref::kInt32, ends)))};
+    const Array keys = trial.Input(Mixed(type, static_cast<size_t>(ends.back())));
+    trial.Check({Sort(keys, options), ArgSort(keys, options)});
+    trial.Run();
+  }
+}
+
 TEST(Sorts, OfSegmentsWithValuesAndSeveralKeys) {
   Sweep(ref::kTypes, 1, [](Case& c) {
     const Sorted pairs = SortByKey(c.Tied(50), {c.Mixed(c.Partner())},
@@ -106,7 +123,7 @@ TEST(Tops, OfEveryType) {
   });
 }
 
-// Above 8,192 elements, a sample decides which are sorted.
+// Above 8,192 elements, only some stretches are searched.
 TEST(Tops, OfHardKeys) {
   for (size_t turn = 0; const Distribution& distribution : Distributions()) {
     const ref::Type type =

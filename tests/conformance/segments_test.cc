@@ -289,6 +289,26 @@ TEST(OfGroups, SeveralKeys) {
   });
 }
 
+// Few groups are folded in a table, which learns its keys from a sample and may fill up late.
+TEST(OfGroups, AroundTheLimitsOfATable) {
+  const size_t length = OnGpu() ? 1'000'003 : 70'003;
+  const ref::Array values = Telling(ref::kFloat64, length, {kSum});
+  for (const uint64_t groups : {1, 3, 100, 500, 1500, 2048, 2049, 5000}) {
+    const auto scattered = [&](Draw& d) { return d.Scattered(d.Below(groups)); };
+    const auto ascending = [&](Draw& d) { return d.index * groups / length; };
+    const auto late = [&](Draw& d) { return d.index + groups > length ? d.index - length : 0; };
+    Trial trial({.input = Home::kResident});
+    const Array x = trial.Input(values);
+    for (const ref::Array& keys :
+         {Generate(ref::kInt64, length, scattered), Generate(ref::kInt64, length, ascending),
+          Generate(ref::kInt64, length, late)}) {
+      CheckAll(trial, GroupBy({trial.Input(keys)}, {{Operator::kSum, x}}));
+      CheckAll(trial, GroupBy({trial.Input(keys)}, {{Operator::kArgMin, x}, {Operator::kCount}}));
+    }
+    trial.Run();
+  }
+}
+
 TEST(OfGroups, OnlySomeResults) {
   Sweep(ref::kTypes, 1, [](Case& c) {
     const auto groups = [&] {

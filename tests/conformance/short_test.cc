@@ -55,6 +55,10 @@ TEST(Short, PartitionRunsAndSegments) {
       trial.Check({CumulativeSum(values, {.segments = segments}),
                    Sum(values, {.segments = segments}), Sort(values, {.segments = segments}),
                    ArgSort(values, {.segments = segments})});
+      const RunLengths encoded = RunLengthEncode(trial.Input(RunKeys(ref::kUint8, offsets)));
+      const Groups groups =
+          GroupBy({trial.Input(Tied(ref::kInt32, length, 200))}, {{Operator::kSum, values}});
+      trial.Check({encoded.values, encoded.lengths, groups.keys[0], groups.aggregates[0]});
       trial.Run();
     }
   }

@@ -179,7 +179,7 @@ absl::StatusOr<Footprint> Settle(const LocalDaemon& daemon, const Client& monito
 
 absl::Status Soak(const Site& site, const LocalDaemon& daemon) {
   ASSIGN_OR_RETURN(const std::string tcp, daemon.TcpAddress());
-  ASSIGN_OR_RETURN(const Client monitor, Client::Connect({.address = daemon.address()}));
+  ASSIGN_OR_RETURN(const Client monitor, daemon.Connect());
   ASSIGN_OR_RETURN(const DaemonState first, monitor.Describe());
   for (const DaemonState::Device& device : first.devices) std::cout << device.name << '\n';
   const int64_t usual_length = first.devices[0].name.starts_with("cpu") ? 1 << 20 : 1 << 25;

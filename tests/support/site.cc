@@ -52,7 +52,8 @@ ClientOptions Site::WithToken(const std::filesystem::path& directory, const std:
                               const std::string& address) {
   return {.address = address,
           .token_file = directory / (tenant + ".token"),
-          .ca_file = directory / "ca.crt"};
+          .ca_file = directory / "ca.crt",
+          .use_environment = false};
 }
 
 ClientOptions Site::WithCertificate(const std::filesystem::path& directory,
@@ -60,7 +61,8 @@ ClientOptions Site::WithCertificate(const std::filesystem::path& directory,
   return {.address = address,
           .ca_file = directory / "ca.crt",
           .cert_file = directory / (tenant + ".crt"),
-          .key_file = directory / (tenant + ".key")};
+          .key_file = directory / (tenant + ".key"),
+          .use_environment = false};
 }
 
 std::string NewToken() {

@@ -6,7 +6,8 @@
 //
 // A bucket that comes out too large for one block becomes a segment of the next level, which splits
 // it at keys drawn from it at random. Keys equal to such a splitter are settled, so every level
-// makes progress, and no input can make the depth more than logarithmic except by chance.
+// makes progress, and no input can make the depth more than logarithmic except by chance. If
+// the sample holds few distinct keys, that is all there is to do, and the first level is skipped.
 #pragma once
 
 #include "kernels/core/key_order.h"
@@ -65,11 +66,12 @@ struct SortTile {
   u32 rank;   // Among the tiles of its range, which are consecutive.
   u32 first_digit;
   u32 digits;
+  u32 median_digit;  // Among splitters, that of the keys equal to the middle one.
 };
 
 // A range whose keys all tie. Its chunks are handed out to warps.
 struct SettledRun {
-  static constexpr int kChunk = 8192;
+  static constexpr int kChunk = 2048;
 
   SortRange range;
   u64 code;
@@ -80,9 +82,11 @@ struct SettledRun {
 struct SortTally {
   u64 settled;   // Runs in the high half and chunks in the low, so that one addition claims both.
   u32 finishes;  // Ranges that fit a block.
-  u32 segments;  // The next level's, with their tiles and digits.
+  u32 small_finishes;  // Of a caller's segments, those that fit a far smaller block.
+  u32 segments;        // The next level's, with their tiles and digits.
   u32 tiles;
   u32 digits;
+  bool skipped;  // The first level moves nothing, and makes one segment of all the keys.
 };
 
 // Spreads keys evenly over 32-bit positions. A key's distance from the pivot, rounded to a float,
@@ -99,9 +103,10 @@ struct SortCurve {
   u32 cells[kCells];  // 16 bits of start and 16 of width.
 };
 
+// A caller's segments that a part of a warp can sort.
 struct TinySegments {
-  static constexpr int kLongest = 192;
-  static constexpr int kTile = 2048;
+  static constexpr int kItems = 8;  // For each lane.
+  static constexpr int kLongest = kItems * kWarpSize;
 };
 
 struct SortTables {
@@ -112,16 +117,15 @@ struct SortTables {
   SortTally* tally;
   SortCurve* curve;
   u64* counts;  // For each bucket or digit.
-  u32* heads;   // A bit for each place where a caller's segment starts, and one for the end.
 
   u64* cursors;  // Likewise: where its next key goes.
   u64* coarse_cursors;
   SortTile* tiles;
-  SortTile* coarse_tiles;
   void* splitters;  // A segment's tree starts at half its first digit.
   SortSegment* segments;
   SortSegment* next_segments;
   SortRange* finishes;  // Null if one block finishes the whole array.
+  SortRange* small_finishes;
   SettledRun* settled;
 
   // Zero when a stable split starts: a count of started tiles, then a word for each tile and digit.
@@ -135,8 +139,10 @@ struct SortArgs {
   u64 seed;
   SortSide from;
   SortSide to;
+  bool wants_keys;  // If not, and there is a payload, the output's keys may be left as anything.
   SortTables tables;
   int capacity;   // SortPolicy::Capacity().
+  int longest;    // The longest range that this level finishes.
   int tile_size;  // SortPolicy::TileSize().
 
   // The first level. A bucket's low `fine_bits` are its digit in the second split.
@@ -148,6 +154,8 @@ struct SortArgs {
   // The caller's segments, which take the place of the buckets.
   const i64* offsets;
   i64 segments;
+  int segments_each;   // For a warp, up to 32.
+  int small_capacity;  // As `capacity`.
 
   u32* ticket;        // See IsLastBlock().
   SortTally* report;  // Host memory, for a copy of the tally.

@@ -12,6 +12,7 @@ namespace warpmill::kernels {
 template <SortShape kShape>
 WARPMILL_DEVICE void SortCountBuckets(const SortArgs& args) {
   using Key = typename SortTypes<kShape>::Key;
+  if (args.tables.tally->skipped) return;
   const BucketOf<kShape> bucket_of(args);
   const auto buckets = MakeSource([&](i64 /*index*/, Key key) { return MakeTuple(bucket_of(key)); },
                                   static_cast<const Key*>(args.from.keys));
@@ -26,6 +27,10 @@ WARPMILL_DEVICE void SortPlaceBuckets(const SortArgs& args) {
   __shared__ BlockReduce<Sum, kSortPlaceThreads>::Storage earlier_storage;
   __shared__ BlockScan<Sum, kSortPlaceThreads>::Storage own_storage;
   const SortTables& tables = args.tables;
+  if (tables.tally->skipped) {
+    if (blockIdx.x == 0 && threadIdx.x == 0) ListUnsorted(args, {0, args.length});
+    return;
+  }
   const u32 digits = 1U << args.fine_bits;
   const u32 first_bucket = blockIdx.x * digits;
   const u32 bucket = first_bucket + threadIdx.x;
@@ -49,10 +54,6 @@ WARPMILL_DEVICE void SortPlaceBuckets(const SortArgs& args) {
   const i64 end_tile = (all.begin + all.count) / args.tile_size + blockIdx.x + 1;
   ListTiles(tables.tiles + first_tile, end_tile - first_tile, all, args.tile_size, first_bucket,
             digits);
-  if (blockIdx.x == 0 && gridDim.x > 1) {
-    ListTiles(tables.coarse_tiles, CeilDiv<i64>(args.length, args.tile_size), {0, args.length},
-              args.tile_size, 0, gridDim.x);
-  }
 }
 
 // The digits of a split on the first level: the high or the low bits of the buckets.

@@ -6,6 +6,7 @@
 #include "kernels/block/sort.cuh"
 #include "kernels/block/store.cuh"
 #include "kernels/device/sort/payload.cuh"
+#include "kernels/warp/search.cuh"
 #include "kernels/warp/store.cuh"
 
 namespace warpmill::kernels {
@@ -42,7 +43,8 @@ class FinishKernel {
     if constexpr (kShape.stable()) {
       const Array<u32, kItems> origins =
           Sorter::Sort(storage, codes, count, [=](int i) { return Types::Code(order, from[i]); });
-      Permute(storage, BlockLoad<Layout, Reuse::kNo>(from, count), origins, count, to);
+      if (args.wants_keys)
+        Permute(storage, BlockLoad<Layout, Reuse::kNo>(from, count), origins, count, to);
       Permute(storage, LoadPayload<kShape, Layout>(args.from, range.begin, count), origins, count,
               static_cast<typename Types::FinalValue*>(args.to.values) + range.begin);
     } else {
@@ -83,6 +85,12 @@ WARPMILL_DEVICE void SortFinish(const SortArgs& args) {
   FinishKernel<kShape, kPolicy>::Run(args, range);
 }
 
+// A block for each of the ranges that are listed as small.
+template <SortShape kShape, SortPolicy kPolicy>
+WARPMILL_DEVICE void SortFinishSmall(const SortArgs& args) {
+  FinishKernel<kShape, kPolicy>::Run(args, args.tables.small_finishes[blockIdx.x]);
+}
+
 // Writes the settled runs, a chunk to a warp at a time. Keys alone are made from their code.
 template <SortShape kShape>
 WARPMILL_DEVICE void SortSettle(const SortArgs& args) {
@@ -94,9 +102,13 @@ WARPMILL_DEVICE void SortSettle(const SortArgs& args) {
   const u64 tally = args.tables.tally->settled;
 
   for (u32 chunk = blockIdx.x * kWarps + Warp(); chunk < u32(tally); chunk += gridDim.x * kWarps) {
+    // Every run has a chunk, which narrows the search to nothing if few have more.
+    const i64 run_count = i64(tally >> 32);
+    const i64 least = Max<i64>(chunk - (u32(tally) - run_count), 0);
     const SettledRun run =
-        runs[PartitionPoint(i64(tally >> 32), [&](i64 i) { return runs[i].first_chunk <= chunk; }) -
-             1];
+        runs[least + WarpPartitionPoint(Min<i64>(chunk, run_count - 1) - least, [&](i64 i) {
+               return runs[least + 1 + i].first_chunk <= chunk;
+             })];
     const i64 offset = i64(chunk - run.first_chunk) * SettledRun::kChunk;
     const i64 begin = run.range.begin + offset;
     const int count = int(Min<i64>(run.range.count - offset, SettledRun::kChunk));
@@ -105,7 +117,7 @@ WARPMILL_DEVICE void SortSettle(const SortArgs& args) {
     if constexpr (!kShape.stable()) {
       WarpFill(keys, typename Types::Order(args.order).Decode(Key(run.code)), count);
     } else {
-      if (args.from.keys != args.to.keys) {
+      if (args.wants_keys && args.from.keys != args.to.keys) {
         WarpCopy(keys, static_cast<const Key*>(args.from.keys) + begin, count);
       }
       if (args.from.values != args.to.values) {

@@ -3,91 +3,155 @@
 #pragma once
 
 #include "kernels/device/sort/work.cuh"
-#include "kernels/warp/lanes.cuh"
+#include "kernels/warp/reduce.cuh"
+#include "kernels/warp/sort.cuh"
 
 namespace warpmill::kernels {
 
-// A thread for each offset sets its bit among the heads.
-template <SortShape kShape>
-WARPMILL_DEVICE void SortMarkSegments(const SortArgs& args) {
-  const i64 segment = i64{blockIdx.x} * kSortSegmentThreads + threadIdx.x;
-  if (segment > args.segments) return;
-  const i64 begin = args.offsets[segment];
-  const i64 count = segment < args.segments ? args.offsets[segment + 1] - begin : 1;
-  if (count > 0) atomicOr(&args.tables.heads[begin / 32], 1U << begin % 32);
-  if (count > TinySegments::kLongest) ListUnsorted(args, {begin, count});
-}
+// A code that remembers where it came from, so that equal ones keep their order.
+struct RankedCode {
+  u64 code;
+  u32 origin;
 
-// The segment around place `at`, or an empty range if it is not tiny.
-struct TinyRange {
-  int begin = 0;
-  int end = 0;
-
-  WARPMILL_DEVICE TinyRange(const u32* heads, int at) {
-    constexpr int kReach = TinySegments::kLongest / 32;
-    const u32 so_far = ~0U >> (31 - at % 32);
-    int low = at / 32;
-    u32 below = heads[low] & so_far;
-    while (below == 0 && low > at / 32 - kReach) below = heads[--low];
-    int high = at / 32;
-    u32 above = heads[high] & ~so_far;
-    while (above == 0 && high < at / 32 + kReach) above = heads[++high];
-    if (below == 0 || above == 0) return;
-    begin = low * 32 + 31 - LeadingZeros(below);
-    end = high * 32 + __ffs(int(above)) - 1;
-    if (end - begin > TinySegments::kLongest) end = begin;
+  WARPMILL_INLINE bool operator<(const RankedCode& other) const {
+    return (code < other.code) | ((code == other.code) & (origin < other.origin));
   }
 };
 
-// A block for each tile. Every key of a tiny segment counts those that come before it, which takes
-// the same time on any keys. It also hands the level's tally to the host.
+// Sorts tiny segments in registers, each with as many lanes as its length needs. Keys go in and out
+// through shared memory, so that neighbouring lanes touch neighbouring keys.
 template <SortShape kShape>
-WARPMILL_DEVICE void SortTinySegments(const SortArgs& args) {
+class TinySorter {
   using Types = SortTypes<kShape>;
   using Key = typename Types::Key;
-  constexpr int kHalo = TinySegments::kLongest;
-  constexpr int kStaged = TinySegments::kTile + 2 * kHalo;
-  __shared__ Key codes[kStaged];
-  __shared__ u32 heads[kStaged / 32];
-  if (blockIdx.x == 0 && threadIdx.x == 0) *args.report = *args.tables.tally;
-  const i64 base = i64{blockIdx.x} * TinySegments::kTile - kHalo;
+  using Item = Conditional<!kShape.stable(), Key, Conditional<sizeof(Key) == 4, u64, RankedCode>>;
+  static constexpr int kItems = TinySegments::kItems;
+  static constexpr int kPlaces = TinySegments::kLongest;
 
-  u32 word = 0;
-  if (const i64 first = base + threadIdx.x * 32; threadIdx.x < kStaged / 32) {
-    if (first >= 0 && first <= args.length) word = args.tables.heads[first / 32];
-    heads[threadIdx.x] = word;
-  }
-  if (!__syncthreads_or(word != 0)) return;
+ public:
+  struct Storage {
+    Key codes[kPlaces + kPlaces / kWarpSize];  // Padded against bank conflicts.
+    i64 begins[kWarpSize];
+    int counts[kWarpSize];
+  };
 
-  const typename Types::Order order(args.order);
-  const Key* keys = static_cast<const Key*>(args.from.keys) + base;
-  const int low = int(Max<i64>(-base, 0));
-  const int high = int(Min<i64>(args.length - base, kStaged));
-#pragma unroll
-  for (int start = 0; start < kStaged; start += kSortSegmentThreads) {
-    const int at = start + int(threadIdx.x);
-    if (at >= low && at < high) codes[at] = Types::Code(order, keys[at]);
-  }
-  __syncthreads();
+  // Each lane brings a segment. Those of about one length share a round.
+  WARPMILL_DEVICE static void Sort(const SortArgs& args, Storage& storage, i64 begin, int count) {
+    while (true) {
+      const u32 longest = WarpReduce<folds::Max<u32>>(count);
+      if (longest == 0) return;
+      const int log_group = 32 - LeadingZeros((longest - 1) / kItems);
+      const int groups = kWarpSize >> log_group;
+      const u32 left = __ballot_sync(kAllLanes, count > 0);
+      const u32 fitting =
+          __ballot_sync(kAllLanes, 2 * count > (log_group > 0 ? kItems << log_group : 0));
+      const u32 chosen = __popc(left) <= groups ? left : fitting;
+      const int group = __popc(chosen & EarlierLanes());
 
-  for (int at = kHalo + int(threadIdx.x); at < Min(high, kStaged - kHalo);
-       at += kSortSegmentThreads) {
-    const TinyRange segment(heads, at);
-    if (segment.begin == segment.end) continue;
-    const Key code = codes[at];
-    int place = segment.begin;
-#pragma unroll 4
-    for (int other = segment.begin; other < at; ++other) place += codes[other] <= code;
-#pragma unroll 4
-    for (int other = at + 1; other < segment.end; ++other) place += codes[other] < code;
-    static_cast<Key*>(args.to.keys)[base + place] = kShape.stable() ? keys[at] : order.Decode(code);
-    if constexpr (kShape.stable()) {
-      using Value = typename Types::FinalValue;
-      static_cast<Value*>(args.to.values)[base + place] =
-          kShape.indices ? Value(base + at)
-                         : static_cast<const Value*>(args.from.values)[base + at];
+      if (Lane() >= __popc(chosen)) storage.counts[Lane()] = 0;
+      if ((chosen >> Lane() & 1) != 0 && group < groups) {
+        storage.begins[group] = begin;
+        storage.counts[group] = count;
+        count = 0;
+      }
+      __syncwarp();
+      Round(args, storage, log_group);
+      __syncwarp();
     }
   }
+
+ private:
+  WARPMILL_DEVICE static Key& At(Storage& storage, int place) {
+    return storage.codes[place + place / kWarpSize];
+  }
+
+  WARPMILL_DEVICE static void Round(const SortArgs& args, Storage& storage, int log_group) {
+    const typename Types::Order order(args.order);
+    const Key* from = static_cast<const Key*>(args.from.keys);
+    const int log_places = log_group + 3;
+    static_assert(kItems == 1 << 3);
+    // Calls visit(place, its segment's first key, its rank there, whether the segment is that
+    // long).
+    const auto for_each_place = [&](auto visit) {
+#pragma unroll
+      for (int j = 0; j < kItems; ++j) {
+        const int place = j * kWarpSize + Lane();
+        const int group = place >> log_places;
+        const int rank = place - (group << log_places);
+        visit(j, place, storage.begins[group], rank, rank < storage.counts[group]);
+      }
+    };
+
+    Array<Key, kItems> keys;
+    for_each_place([&](int j, int /*place*/, i64 begin, int rank, bool live) {
+      keys[j] = live ? from[begin + rank] : order.Decode(Highest<Key>());
+    });
+#pragma unroll
+    for (int j = 0; j < kItems; ++j)
+      At(storage, j * kWarpSize + Lane()) = Types::Code(order, keys[j]);
+    __syncwarp();
+
+    Array<Item, kItems> items;
+    const int first = Lane() * kItems;
+#pragma unroll
+    for (int i = 0; i < kItems; ++i)
+      items[i] = ItemOf(At(storage, first + i), (first + i) & ((1 << log_places) - 1));
+    WarpGroupSort(items, 1 << log_group);
+#pragma unroll
+    for (int i = 0; i < kItems; ++i) At(storage, first + i) = ResultOf(items[i]);
+    __syncwarp();
+
+    for_each_place([&](int /*j*/, int place, i64 begin, int rank, bool live) {
+      if (!live) return;
+      Key* to = static_cast<Key*>(args.to.keys) + begin + rank;
+      if constexpr (kShape.stable()) {
+        using Value = typename Types::FinalValue;
+        const i64 origin = begin + i64(At(storage, place));
+        *to = from[origin];
+        static_cast<Value*>(args.to.values)[begin + rank] =
+            kShape.indices ? Value(origin) : static_cast<const Value*>(args.from.values)[origin];
+      } else {
+        *to = order.Decode(At(storage, place));
+      }
+    });
+  }
+
+  WARPMILL_DEVICE static Item ItemOf(Key code, u32 rank) {
+    if constexpr (!kShape.stable()) return code;
+    else if constexpr (sizeof(Key) == 4) return u64{code} << 32 | rank;
+    else return {code, rank};
+  }
+
+  // The code of a key that is alone, or else the rank that it came from.
+  WARPMILL_DEVICE static Key ResultOf(Item item) {
+    if constexpr (kSame<Item, RankedCode>) return item.origin;
+    else return Key(item);
+  }
+};
+
+// A warp for each `segments_each` segments.
+template <SortShape kShape>
+WARPMILL_DEVICE void SortTinySegments(const SortArgs& args) {
+  constexpr int kWarps = kSortSegmentThreads / kWarpSize;
+  __shared__ typename TinySorter<kShape>::Storage storage[kWarps];
+  const i64 segment = (i64{blockIdx.x} * kWarps + Warp()) * args.segments_each + Lane();
+  SortRange range{};
+  if (Lane() < args.segments_each && segment < args.segments) {
+    range = {args.offsets[segment], args.offsets[segment + 1] - args.offsets[segment]};
+  }
+  if (range.count > args.small_capacity) {
+    ListUnsorted(args, range);
+  } else if (range.count > TinySegments::kLongest) {
+    args.tables.small_finishes[atomicAdd(&args.tables.tally->small_finishes, 1)] = range;
+  }
+  TinySorter<kShape>::Sort(args, storage[Warp()], range.begin,
+                           range.count > TinySegments::kLongest ? 0 : int(range.count));
+}
+
+// One thread hands the level's tally to the host.
+template <class = void>
+WARPMILL_DEVICE void SortReport(const SortArgs& args) {
+  *args.report = *args.tables.tally;
 }
 
 }  // namespace warpmill::kernels

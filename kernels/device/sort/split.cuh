@@ -35,16 +35,24 @@ class SplitKernel {
  public:
   WARPMILL_DEVICE static void Run(const SortArgs& args) {
     const u32 index = Claim::TakeTile(args);
-    const SortTile* tiles = args.coarse ? args.tables.coarse_tiles : args.tables.tiles;
-    const SortTile tile = tiles[index];
+    const SortTile tile = TileAt(args, index);
+    if (args.tables.tally->skipped) return;
     if (const u32 later = index + kPolicy.ahead; threadIdx.x == 0 && later < gridDim.x) {
-      PrefetchRange<kShape>(args.from, {tiles[later].begin, tiles[later].count});
+      const SortTile wanted = TileAt(args, later);
+      PrefetchRange<kShape>(args.from, {wanted.begin, wanted.count});
     }
     if (tile.count == kTile) Split<true>(args, tile, index);
     else if (tile.count > 0) Split<false>(args, tile, index);
   }
 
  private:
+  WARPMILL_DEVICE static SortTile TileAt(const SortArgs& args, u32 index) {
+    if (!args.coarse) return args.tables.tiles[index];
+    SortTile tile = TileOf({0, args.length}, index, kTile);
+    tile.digits = ((args.buckets - 1) >> args.fine_bits) + 1;
+    return tile;
+  }
+
   template <bool kFull>
   WARPMILL_DEVICE static void Split(const SortArgs& args, const SortTile& tile, u32 index) {
     Storage& storage = *DynamicShared<Storage>();

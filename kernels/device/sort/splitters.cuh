@@ -37,13 +37,18 @@ WARPMILL_DEVICE void SortChooseSplitters(const SortArgs& args) {
     samples[i] = Types::Code(order, keys[index]);
   }
   BlockBitonicSort(samples, int(count));
-  if (const u32 n = threadIdx.x; n > 0 && n < leaves) {
-    SplitterTree<kShape>(args.tables, segment.first_digit)[SplitterNode(n, leaves)] =
-        samples[Min(n, segment.parts - 1) * count / segment.parts];
+  const auto splitter = [&](u32 n) {
+    return samples[Min(n, segment.parts - 1) * count / segment.parts];
+  };
+  const u32 n = threadIdx.x;
+  const bool has_splitter = n > 0 && n < leaves;
+  if (has_splitter) {
+    SplitterTree<kShape>(args.tables, segment.first_digit)[SplitterNode(n, leaves)] = splitter(n);
   }
+  const u32 below_median = __syncthreads_count(has_splitter && splitter(n) < splitter(leaves / 2));
   ListTiles(args.tables.tiles + segment.first_tile,
             CeilDiv<i64>(segment.range.count, args.tile_size), segment.range, args.tile_size,
-            segment.first_digit, 2 * leaves);
+            segment.first_digit, 2 * leaves, 2 * below_median + 1);
 }
 
 // A key's digit is twice the number of splitters below it, plus one if it equals the next.
@@ -56,19 +61,25 @@ class SplitterDigits {
 
   // The whole block calls this, and then needs a barrier.
   WARPMILL_DEVICE SplitterDigits(const SortArgs& args, const SortTile& tile)
-      : order_(args.order), leaves_(tile.digits / 2) {
+      : order_(args.order), leaves_(tile.digits / 2), median_digit_(tile.median_digit) {
     if (threadIdx.x > 0 && threadIdx.x < leaves_) {
       Tree()[threadIdx.x] = SplitterTree<kShape>(args.tables, tile.first_digit)[threadIdx.x];
     }
   }
 
-  // Four searches at a time hide each other's latency.
+  // Whole warps call this. Four searches at a time hide each other's latency.
   WARPMILL_DEVICE Array<u32, 4> operator()(const Array<Key, 4>& keys) const {
     Array<Key, 4> codes;
     Array<u32, 4> nodes{1, 1, 1, 1};
     Array<bool, 4> equal{};
 #pragma unroll
     for (int i = 0; i < 4; ++i) codes[i] = Types::Code(order_, keys[i]);
+    // What overfills a bucket is most often one key.
+    const Key median = Tree()[1];
+    if (__all_sync(kAllLanes, (codes[0] == median) & (codes[1] == median) & (codes[2] == median) &
+                                  (codes[3] == median))) {
+      return {median_digit_, median_digit_, median_digit_, median_digit_};
+    }
 #pragma unroll 1
     for (u32 width = 1; width < leaves_; width *= 2) {
 #pragma unroll
@@ -96,6 +107,7 @@ class SplitterDigits {
 
   typename Types::Order order_;
   u32 leaves_;
+  u32 median_digit_;
 };
 
 // A block for each tile.
@@ -140,15 +152,13 @@ WARPMILL_DEVICE void SortPlaceDigits(const SortArgs& args) {
   const u32 digit = threadIdx.x;
   const u64 count = digit < segment.Digits() ? tables.counts[segment.first_digit + digit] : 0;
   const SortRange range{segment.range.begin + i64(Sums(count, storage).Exclusive()), i64(count)};
-  if (digit >= segment.Digits()) return;
+  if (digit < segment.Digits()) tables.cursors[segment.first_digit + digit] = range.begin;
+  if (digit % 2 == 0) ListUnsorted(args, range);
 
-  tables.cursors[segment.first_digit + digit] = range.begin;
-  if (digit % 2 == 0) {
-    ListUnsorted(args, range);
-  } else if (count != 0) {
-    const auto* tree = SplitterTree<kShape>(tables, segment.first_digit);
-    ListSettled(tables, range, tree[SplitterNode(digit / 2 + 1, segment.Digits() / 2)]);
-  }
+  const bool settled = digit % 2 == 1 && count != 0;
+  const auto* tree = SplitterTree<kShape>(tables, segment.first_digit);
+  ListSettled(tables, settled ? range : SortRange{},
+              settled ? tree[SplitterNode(digit / 2 + 1, segment.Digits() / 2)] : 0);
 }
 
 }  // namespace warpmill::kernels

@@ -103,6 +103,14 @@ class TypedFolder final : public Folder {
     }
   }
 
+  void ReduceGroups(const void* elements, Stretch chunk, const uint16_t* groups,
+                    State* states) const override {
+    for (int i = 0; i < chunk.length; ++i) {
+      State& state = states[groups[i]];
+      state = Pack(Fold::Append(Unpack(state), Fold::Lift(Load<T>(elements, i), chunk.begin + i)));
+    }
+  }
+
   State Scan(State start, const void* elements, int length, bool exclusive,
              const Restarts& restarts, void* out) const override {
     if constexpr (folds::kFinds<Fold>) {

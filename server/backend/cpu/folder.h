@@ -38,6 +38,10 @@ class Folder {
   virtual void ReduceRuns(const void* elements, int64_t first, std::span<const Place> heads,
                           std::span<void* const> outputs) const = 0;
 
+  // Appends each element to the state of its group.
+  virtual void ReduceGroups(const void* elements, Stretch chunk, const uint16_t* groups,
+                            State* states) const = 0;
+
   // Writes the result so far for each element, and returns the state after the last. The fold does
   // not find. `out` may be `elements` itself.
   virtual State Scan(State state, const void* elements, int length, bool exclusive,

@@ -24,6 +24,8 @@ void Run(const plan::Scan& scan, const plan::Formula& formula, const plan::Opera
          Lookout& lookout);
 void Run(const plan::Select& select, const plan::Formula& formula, const plan::Operands& operands,
          Lookout& lookout);
+void Run(const plan::Group& group, const plan::Formula& formula, const plan::Operands& operands,
+         Lookout& lookout);
 void Run(const plan::Scatter& scatter, const plan::Formula& formula, const plan::Operands& operands,
          Lookout& lookout);
 void Run(const plan::Sort& sort, const plan::Formula& formula, const plan::Operands& operands,

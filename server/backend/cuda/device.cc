@@ -121,7 +121,7 @@ absl::StatusOr<Target> TargetFor(const Context& context, const Options& options)
   }
   ASSIGN_OR_RETURN(Target::Overrides overrides, Target::ParseOverrides(options.policy_overrides));
   return Target{architecture, context.Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                std::move(overrides)};
+                std::move(overrides), options.on_policy};
 }
 
 absl::StatusOr<size_t> CapacityOf(const Context& context, const Options& options) {

@@ -9,15 +9,23 @@
 namespace warpmill::backend::cuda {
 namespace {
 
+absl::Status NoGpu(std::string_view reason) {
+  return absl::NotFoundError(
+      absl::StrCat("found no GPU, because ", reason,
+                   "; give the machine or the container one, or pass --devices=cpu"));
+}
+
 absl::StatusOr<Driver> Load() {
-  ASSIGN_OR_RETURN(const Library library, Library::Open("libcuda.so.1"));
+  const absl::StatusOr<Library> library = Library::Open("libcuda.so.1");
+  if (!library.ok())
+    return NoGpu(absl::StrCat("there is no NVIDIA driver (", library.status().message(), ")"));
   Driver driver{};
-#define X(function) RETURN_IF_ERROR(library.Find(WARPMILL_SYMBOL(function), driver.function));
+#define X(function) RETURN_IF_ERROR(library->Find(WARPMILL_SYMBOL(function), driver.function));
   WARPMILL_DRIVER_FUNCTIONS(X)
 #undef X
   const CUresult started = driver.cuInit(0);
   if (started == CUDA_ERROR_NO_DEVICE || started == CUDA_ERROR_STUB_LIBRARY) {
-    return absl::NotFoundError("the CUDA driver found no GPU");
+    return NoGpu("the NVIDIA driver sees none");
   }
   RETURN_IF_ERROR(driver.Check(started, "starting the driver"));
   return driver;

@@ -45,10 +45,10 @@ absl::Status Kernel::Launch(CUstream stream, Grid grid, const void** args) {
         absl::StrCat("the array is too long: ", spec_.name, " would need ", grid.x, " blocks"));
   }
   if (!loaded()) RETURN_IF_ERROR(Load().status());
-  return context_.Check(
-      context_->cuLaunchKernel(function_, grid.x, grid.y, 1, spec_.threads, 1, 1,
-                               spec_.shared_bytes, stream, const_cast<void**>(args), nullptr),
-      "launching a kernel");
+  return context_.Check(context_->cuLaunchKernel(function_, grid.x, grid.y, 1, spec_.threads, 1, 1,
+                                                 grid.shared_bytes.value_or(spec_.shared_bytes),
+                                                 stream, const_cast<void**>(args), nullptr),
+                        "launching a kernel");
 }
 
 }  // namespace warpmill::backend::cuda

@@ -3,9 +3,12 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "server/backend/device.h"
@@ -26,6 +29,8 @@ struct Options {
   std::optional<int> policy_architecture;
   // Replaces tuning policies, as in "scan=256,17,6;select=256,18,6".
   std::string policy_overrides;
+  // For a tuner: is told each policy that is chosen, by one thread at a time.
+  std::function<void(std::string_view primitive, std::span<const int> fields)> on_policy;
 };
 
 // 0 on a machine with no driver or no GPU. A driver that fails in any other way is an error.

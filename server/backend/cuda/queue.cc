@@ -1,8 +1,10 @@
 #include "server/backend/cuda/queue.h"
 
+#include <limits>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "server/plan/program.h"
 
@@ -17,7 +19,7 @@ class StreamQueue final : public Queue, private Launcher {
   ~StreamQueue() override {
     if (stream_ == nullptr) return;
     Wait().IgnoreError();
-    context_->cuMemFree(ticket_);
+    context_->cuMemFree(DevicePointer(device_));
     context_->cuMemFreeHost(host_);
     context_->cuStreamDestroy(stream_);
   }
@@ -35,9 +37,11 @@ class StreamQueue final : public Queue, private Launcher {
         context_->cuMemHostAlloc(&host, sizeof(HostWords), CU_MEMHOSTALLOC_DEVICEMAP),
         "allocating a stream's signals"));
     host_ = new (host) HostWords{};
-    RETURN_IF_ERROR(context_.Check(context_->cuMemAlloc(&ticket_, sizeof(uint32_t)),
-                                   "allocating a stream's ticket"));
-    return Zero(ticket(), sizeof(uint32_t));
+    CUdeviceptr device = 0;
+    RETURN_IF_ERROR(context_.Check(context_->cuMemAlloc(&device, sizeof(DeviceWords)),
+                                   "allocating a stream's board"));
+    device_ = reinterpret_cast<DeviceWords*>(device);
+    return Zero(device_, sizeof(DeviceWords));
   }
 
   std::span<int64_t> signals() override { return host_->signals; }
@@ -65,6 +69,13 @@ class StreamQueue final : public Queue, private Launcher {
 
   absl::Status Launch(const plan::Operation& operation, const plan::Operands& operands) override {
     pending_.push_back(routines_.Find(operation));
+    if (const int64_t most = pending_.back()->max_length; operands.length > most) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("plan: a step on ", operands.length,
+                       " elements could hold the device for too long; with an expression this "
+                       "costly it may have ",
+                       most, ", so work on smaller pieces"));
+    }
     return pending_.back()->routine->Run(operands, *this);
   }
 
@@ -81,7 +92,20 @@ class StreamQueue final : public Queue, private Launcher {
     alignas(std::max_align_t) std::byte mailbox[kMailboxBytes];
   };
 
-  uint32_t* ticket() override { return reinterpret_cast<uint32_t*>(ticket_); }
+  struct DeviceWords {
+    uint64_t board[kBoardBytes / sizeof(uint64_t)];
+    uint32_t ticket;
+  };
+
+  absl::StatusOr<Board> NextBoard() override {
+    if (stamp_ == std::numeric_limits<uint32_t>::max()) {
+      RETURN_IF_ERROR(Zero(device_->board, kBoardBytes));
+      stamp_ = 0;
+    }
+    return Board{device_->board, ++stamp_};
+  }
+
+  uint32_t* ticket() override { return &device_->ticket; }
   void* mailbox() override { return host_->mailbox; }
 
   absl::Status LaunchKernel(int index, Grid grid, const void** args) override {
@@ -92,7 +116,8 @@ class StreamQueue final : public Queue, private Launcher {
   RoutineCache& routines_;
   CUstream stream_ = nullptr;
   HostWords* host_ = nullptr;
-  CUdeviceptr ticket_ = 0;
+  DeviceWords* device_ = nullptr;
+  uint32_t stamp_ = 0;
   // The routines whose kernels may be running, and so must stay loaded.
   std::vector<std::shared_ptr<const RoutineCache::Entry>> pending_;
 };

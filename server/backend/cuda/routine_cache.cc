@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "server/backend/cuda/routines/work_limit.h"
 
 namespace warpmill::backend::cuda {
 
@@ -33,7 +34,8 @@ std::shared_ptr<const RoutineCache::Entry> RoutineCache::Find(const plan::Operat
 
 std::shared_ptr<const RoutineCache::Entry> RoutineCache::MakeEntry(
     const plan::Operation& operation) {
-  auto entry = std::make_shared<Entry>(MakeRoutine(operation, target_));
+  auto entry = std::make_shared<Entry>(MakeRoutine(operation, target_),
+                                       MaxLength(operation, target_.multiprocessors));
   for (const KernelSpec& spec : entry->routine->kernels()) {
     std::weak_ptr<Kernel>& known = by_source_[spec.source];
     std::shared_ptr<Kernel> kernel = known.lock();

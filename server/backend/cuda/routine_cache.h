@@ -22,6 +22,7 @@ class RoutineCache {
  public:
   struct Entry {
     std::unique_ptr<Routine> routine;
+    int64_t max_length;
     std::vector<std::shared_ptr<Kernel>> kernels;  // In the routine's order.
   };
 

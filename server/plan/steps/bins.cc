@@ -65,11 +65,15 @@ Results CountEvenBins(const v1::Histogram::Even& even, Value array, const StepCo
   const Value x = Cast(array, edge_type);
   const Value shift = graph.Real(0x1.8p52);
   const Value shifted = (Cast(x, kReal) - low) * Once(count / (high - low)) + shift;
-  const Value nearest = BitCast(shifted, Type::kInt64) - BitCast(shift, Type::kInt64);
-  const Value bin = Minimum(nearest - Cast(x < edge(shifted - shift), Type::kInt64), bins - 1);
+  const bool is_few = graph.terms().Known(bins.element()).value_or(INT32_MAX) < INT32_MAX;
+  const Type whole = is_few ? Type::kInt32 : Type::kInt64;
+  const auto bits = [&](Value real) { return Cast(BitCast(real, Type::kInt64), whole); };
+  const Value nearest = is_few ? bits(shifted) : bits(shifted) - bits(shift);
+  const Value bin =
+      Minimum(nearest - Cast(x < edge(shifted - shift), whole), Cast(bins - 1, whole));
   const Value in_range = (x >= Cast(low, edge_type)) & (x <= Cast(high, edge_type));
   const Value i = Indices(bins + 1);
-  return Values{CountAt(Where(in_range, bin, graph.Int(-1)), bins),
+  return Values{CountAt(Cast(Where(in_range, bin, bin.Like(-1)), Type::kInt64), bins),
                 Where(i == bins, Cast(high, edge_type), edge(Cast(i, kReal)))};
 }
 

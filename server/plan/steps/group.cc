@@ -1,6 +1,7 @@
 // Runs, GroupBy and Unique.
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/status.h"
 #include "server/plan/steps/reduction.h"
@@ -16,9 +17,10 @@ class Aggregates {
  public:
   using Messages = google::protobuf::RepeatedPtrField<v1::Aggregate>;
 
-  // An aggregate that reads no elements gets `placeholder` as its array.
+  // An aggregate that reads no elements gets `placeholder` as its array. The first gives the step's
+  // result number `first_result`.
   static absl::StatusOr<Aggregates> Read(const Messages& messages, Value placeholder,
-                                         const StepContext& context) {
+                                         size_t first_result, const StepContext& context) {
     RETURN_IF_ERROR(context.CheckListed("aggregates", messages.size(), 0));
     Aggregates all;
     for (int i = 0; i < messages.size(); ++i) {
@@ -31,6 +33,7 @@ class Aggregates {
       ASSIGN_OR_RETURN(const Reduction reduction, Reduction::Of(messages[i], array.type(), inner));
       all.reductions_.push_back(reduction);
       all.arrays.push_back(array);
+      all.wanted.push_back(context.Wants(first_result + i));
     }
     return all;
   }
@@ -38,11 +41,15 @@ class Aggregates {
   const Reduction& operator[](size_t i) const { return reductions_[i]; }
 
   // With `origins`, the arrays have been sorted, and that is where each element came from.
-  Results Reduce(const Segments& segments, std::optional<Value> origins, const Field& field) const {
+  Results Reduce(const Grouping& groups, std::optional<Value> origins, const Field& field) const {
     Values results;
     for (size_t i = 0; i < arrays.size(); ++i) {
+      if (!wanted[i]) {
+        results.push_back(arrays[i]);
+        continue;
+      }
       ASSIGN_OR_RETURN(const Folded folded,
-                       reductions_[i].Reduce(arrays[i], &segments,
+                       reductions_[i].Reduce(arrays[i], &groups,
                                              field.Member("aggregates", static_cast<int>(i))));
       Value result = reductions_[i].gives_index() ? *folded.index : folded.element;
       if (reductions_[i].gives_index() && origins) {
@@ -54,6 +61,7 @@ class Aggregates {
   }
 
   Values arrays;
+  std::vector<bool> wanted;
 
  private:
   std::vector<Reduction> reductions_;
@@ -64,35 +72,12 @@ Values FirstOfEach(Values arrays, const Segments& segments) {
   return arrays;
 }
 
-}  // namespace
-
-Results Lower(const v1::Runs& step, const StepContext& context) {
-  ASSIGN_OR_RETURN(Values keys, context.FindSome("keys", step.keys()));
-  ASSIGN_OR_RETURN(Values values, context.FindAll("values", step.values()));
-  ASSIGN_OR_RETURN(Aggregates aggregates, Aggregates::Read(step.aggregates(), keys[0], context));
-  context.Broadcast(keys, values, aggregates.arrays);
-  for (Value& key : keys) key = Reusable(key);
-
-  const Segments runs = Segments::OfRuns(keys);
-  const Values firsts = FirstOfEach(Join({keys, values}), runs);
-  ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(runs, std::nullopt, context.field()));
-  Values results = Join({firsts, reduced, {runs.starts(), runs.Lengths()}});
-  if (step.non_trivial()) {
-    for (Value& result : results) result = Keep(result, runs.Lengths() > 1);
-  }
-  return results;
-}
-
-Results Lower(const v1::GroupBy& step, const StepContext& context) {
-  ASSIGN_OR_RETURN(Values keys, context.FindSome("keys", step.keys()));
-  ASSIGN_OR_RETURN(Aggregates aggregates, Aggregates::Read(step.aggregates(), keys[0], context));
-  context.Broadcast(keys, aggregates.arrays);
-
+Results GroupBySorting(Values keys, Aggregates aggregates, const Field& field) {
   RowSort sort{.columns = keys};
   for (const Value key : keys) sort.keys.push_back({key});
   std::vector<size_t> moving;
   for (size_t i = 0; i < aggregates.arrays.size(); ++i) {
-    if (!context.Wants(keys.size() + i) || !aggregates[i].reads_elements()) continue;
+    if (!aggregates.wanted[i] || !aggregates[i].reads_elements()) continue;
     moving.push_back(i);
     sort.columns.push_back(aggregates.arrays[i]);
     sort.wants_indices |= aggregates[i].gives_index();
@@ -104,9 +89,80 @@ Results Lower(const v1::GroupBy& step, const StepContext& context) {
 
   const Segments groups = Segments::OfRuns(keys, /*nans_tie=*/true);
   const Values firsts = FirstOfEach(keys, groups);
-  ASSIGN_OR_RETURN(const Values reduced,
-                   aggregates.Reduce(groups, sorted.indices, context.field()));
+  ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(groups, sorted.indices, field));
   return Join({firsts, reduced});
+}
+
+class InTable final : public Grouping {
+ public:
+  explicit InTable(GroupTable& table) : table_(table) {}
+  Folded Reduce(Value array, Fold fold) const override { return table_.Reduce(array, fold); }
+  Value Lengths() const override { return table_.Count(); }
+
+ private:
+  GroupTable& table_;
+};
+
+// Arrays that are empty if the keys turn out to be many, or no arrays if a table is of no use.
+Results GroupInTable(Values keys, const Aggregates& aggregates, const Field& field) {
+  Word word(sizeof(uint64_t));
+  for (const Value key : keys | std::views::reverse) {
+    // Floats that tie can differ, and a table does not know which came first.
+    if (IsFloat(key.type()) || !word.TryAdd({key})) return Values{};
+  }
+  if (IsSortedAtOnce(keys[0])) return Values{};
+
+  GroupTable table(word.Codes(/*tied=*/false));
+  ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(InTable(table), std::nullopt, field));
+  const std::optional<Value> codes = table.Close();
+  if (!codes) return Values{};
+  for (Value& key : keys) key = *word.Decode(key, *codes);
+  return Join({keys, reduced});
+}
+
+}  // namespace
+
+Results Lower(const v1::Runs& step, const StepContext& context) {
+  ASSIGN_OR_RETURN(Values keys, context.FindSome("keys", step.keys()));
+  ASSIGN_OR_RETURN(Values values, context.FindAll("values", step.values()));
+  ASSIGN_OR_RETURN(Aggregates aggregates, Aggregates::Read(step.aggregates(), keys[0],
+                                                           keys.size() + values.size(), context));
+  context.Broadcast(keys, values, aggregates.arrays);
+  for (Value& key : keys) key = Reusable(key);
+
+  const Segments runs = Segments::OfRuns(keys);
+  const Values firsts = FirstOfEach(Join({keys, values}), runs);
+  ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(runs, std::nullopt, context.field()));
+  Values results = Join({firsts, reduced, {runs.starts(), runs.Lengths()}});
+  if (!step.non_trivial()) return results;
+  // This saves a pass over the runs the lengths that it would only read.
+  const Value starts = runs.starts();
+  const Value is_last = IndicesOf(starts) == starts.length() - 1;
+  results.back() = Where(is_last, keys[0].length(), Neighbour(starts, 1)) - starts;
+  const Value is_long = results.back() > 1;
+  for (Value& result : results) result = Keep(result, is_long);
+  return results;
+}
+
+Results Lower(const v1::GroupBy& step, const StepContext& context) {
+  ASSIGN_OR_RETURN(Values keys, context.FindSome("keys", step.keys()));
+  ASSIGN_OR_RETURN(Aggregates aggregates,
+                   Aggregates::Read(step.aggregates(), keys[0], keys.size(), context));
+  context.Broadcast(keys, aggregates.arrays);
+  ASSIGN_OR_RETURN(const Values few, GroupInTable(keys, aggregates, context.field()));
+  if (few.empty()) return GroupBySorting(keys, aggregates, context.field());
+
+  // If the table holds the answer, there are no rows left to sort.
+  const Value is_few = few[0].length() > 0;
+  const Value left = Where(is_few, context.graph().Int(0), keys[0].length());
+  for (Value& key : keys) key = key.WithLength(left);
+  for (Value& array : aggregates.arrays) array = array.WithLength(left);
+  ASSIGN_OR_RETURN(Values results, GroupBySorting(keys, aggregates, context.field()));
+  const Value i = Indices(few[0].length() + results[0].length());
+  for (size_t k = 0; k < results.size(); ++k) {
+    if (context.Wants(k)) results[k] = Where(is_few, Gather(few[k], i), Gather(results[k], i));
+  }
+  return results;
 }
 
 Results Lower(const v1::Unique& step, const StepContext& context) {

@@ -75,8 +75,8 @@ bool TakesAsIs(Fold fold, Type element) {
   return !IsFloat(element) || Promote(element, fold.type) == fold.type;
 }
 
-Folded ReduceEach(Value array, Fold fold, const Segments* segments) {
-  return segments != nullptr ? segments->Reduce(array, fold) : ReduceAll(array, fold);
+Folded ReduceEach(Value array, Fold fold, const Grouping* groups) {
+  return groups != nullptr ? groups->Reduce(array, fold) : ReduceAll(array, fold);
 }
 
 }  // namespace
@@ -102,24 +102,24 @@ absl::StatusOr<Value> Reduction::Elements(Value array, const Field& field) const
   return Convert({array}, fold_.type, field);
 }
 
-Value Reduction::Count(Value array, const Segments* segments) const {
-  if (skip_nan_) return ReduceEach(~IsNan(array), {Kind::kSum, Type::kInt64}, segments).element;
-  return segments != nullptr ? segments->Lengths() : CountAll(array);
+Value Reduction::Count(Value array, const Grouping* groups) const {
+  if (skip_nan_) return ReduceEach(~IsNan(array), {Kind::kSum, Type::kInt64}, groups).element;
+  return groups != nullptr ? groups->Lengths() : CountAll(array);
 }
 
-Value Reduction::Total(Value elements, const Segments* segments) const {
-  if (!initial_) return ReduceEach(elements, fold_, segments).element;
+Value Reduction::Total(Value elements, const Grouping* groups) const {
+  if (!initial_) return ReduceEach(elements, fold_, groups).element;
   // The initial value joins in before the one rounding.
   const Type wide = IsFloat(fold_.type) ? Type::kFloat64 : fold_.type;
-  const Value total = ReduceEach(elements, {fold_.kind, wide}, segments).element;
+  const Value total = ReduceEach(elements, {fold_.kind, wide}, groups).element;
   return Cast(Call(FunctionOf(fold_.kind), {Cast(*initial_, wide), total}), fold_.type);
 }
 
-Folded Reduction::FindExtreme(Value array, const Segments* segments) const {
+Folded Reduction::FindExtreme(Value array, const Grouping* groups) const {
   const bool highest = fold_.kind == Kind::kMax;
   const Kind kind = skip_nan_ ? (highest ? Kind::kNanArgMax : Kind::kNanArgMin)
                               : (highest ? Kind::kArgMax : Kind::kArgMin);
-  const Folded found = ReduceEach(array, {kind, fold_.type}, segments);
+  const Folded found = ReduceEach(array, {kind, fold_.type}, groups);
   if (!initial_) return found;
   const Value index = *found.index;
   const Value holds = highest ? found.element <= *initial_ : found.element >= *initial_;
@@ -128,15 +128,15 @@ Folded Reduction::FindExtreme(Value array, const Segments* segments) const {
           Where(initial_wins, index.Like(-1), index)};
 }
 
-absl::StatusOr<Folded> Reduction::Reduce(Value array, const Segments* segments,
+absl::StatusOr<Folded> Reduction::Reduce(Value array, const Grouping* groups,
                                          const Field& field) const {
-  if (op_ == v1::COUNT) return Folded{Count(array, segments)};
+  if (op_ == v1::COUNT) return Folded{Count(array, groups)};
   // Equal floats can differ in their bits, so which one came first matters.
-  if (gives_index() || (is_extreme() && IsFloat(fold_.type))) return FindExtreme(array, segments);
+  if (gives_index() || (is_extreme() && IsFloat(fold_.type))) return FindExtreme(array, groups);
   ASSIGN_OR_RETURN(const Value elements, Elements(array, field));
-  const Value total = Total(elements, segments);
+  const Value total = Total(elements, groups);
   if (op_ != v1::MEAN) return Folded{total};
-  const Value mean = total / Cast(Count(array, segments), Type::kFloat64);
+  const Value mean = total / Cast(Count(array, groups), Type::kFloat64);
   return Folded{IsFloat(array.type()) ? Cast(mean, array.type()) : mean};
 }
 

@@ -1,4 +1,4 @@
-// An operator of the protocol, applied to a whole array or to each of its segments.
+// An operator of the protocol, applied to a whole array or to each group of its elements.
 #pragma once
 
 #include <optional>
@@ -32,8 +32,8 @@ class Reduction {
   bool skips_nan() const { return skip_nan_; }
   const std::optional<Value>& initial() const { return initial_; }
 
-  // Of the whole array if `segments` is null. An index counts from the array's start.
-  absl::StatusOr<Folded> Reduce(Value array, const Segments* segments, const Field& field) const;
+  // Of the whole array if `groups` is null. An index counts from the array's start.
+  absl::StatusOr<Folded> Reduce(Value array, const Grouping* groups, const Field& field) const;
 
   absl::StatusOr<Value> Scan(Value array, bool exclusive, bool reverse,
                              std::optional<Value> restarts, const Field& field) const;
@@ -48,9 +48,9 @@ class Reduction {
 
   // The elements as the fold takes them, with NaNs as its identity if they are skipped.
   absl::StatusOr<Value> Elements(Value array, const Field& field) const;
-  Value Count(Value array, const Segments* segments) const;
-  Value Total(Value elements, const Segments* segments) const;
-  Folded FindExtreme(Value array, const Segments* segments) const;
+  Value Count(Value array, const Grouping* groups) const;
+  Value Total(Value elements, const Grouping* groups) const;
+  Folded FindExtreme(Value array, const Grouping* groups) const;
 
   v1::Operator op_;
   Fold fold_;

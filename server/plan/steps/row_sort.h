@@ -6,20 +6,12 @@
 
 #include "server/plan/steps/context.h"
 #include "server/plan/steps/segments.h"
+#include "server/plan/steps/word.h"
 
 namespace warpmill::plan {
 
-// Unsigned integers whose ascending order is that of the keys. Unless `tied`, they tell apart the
-// two zeros and the NaNs.
-Value SortCodeOf(Value key, bool descending, bool tied = true);
-
-struct SortKey {
-  Value array;
-  bool descending = false;
-  // Which bits of the key's code count; by default all.
-  int begin_bit = 0;
-  int bits = 8 * Width(array.type());
-};
+// Whether the array is known to be so short that nothing would be quicker than to sort it.
+bool IsSortedAtOnce(Value array);
 
 struct RowSort {
   std::vector<SortKey> keys;

@@ -55,16 +55,14 @@ Segments Segments::OfOffsets(Value offsets, Value length, const StepContext& con
   checked = require(checked, (s != count) | (offsets == length), "must end at the array's length");
   checked = graph.Store(checked);
 
-  Segments segments(StoreAt(checked, graph.Constant(Type::kBool, 1), length),
-                    Stretch(checked, graph.Int(0), count), Stretch(checked, graph.Int(1), count));
-  segments.offsets_ = checked;
-  return segments;
+  return {StoreAt(checked, graph.Constant(Type::kBool, 1), length), checked.WithLength(count),
+          checked};
 }
 
 Segments Segments::OfLength(Value each, Value length) {
   const Value starts = Indices(length / each) * each;
-  Segments segments(Unsigned(Indices(length)) % Unsigned(each) == 0, starts, starts + each);
-  segments.offsets_ = Indices(starts.length() + 1) * each;
+  Segments segments(Unsigned(Indices(length)) % Unsigned(each) == 0, starts,
+                    Indices(starts.length() + 1) * each);
   segments.each_ = each;
   return segments;
 }
@@ -77,9 +75,12 @@ Segments Segments::OfRuns(const Values& keys, bool nans_tie) {
     key = Reusable(key);
     heads = heads | (key != Neighbour(key, -1));
   }
-  const Value starts = Keep(i, heads);
-  const Value is_last = IndicesOf(starts) == starts.length() - 1;
-  return {heads, starts, Where(is_last, i.length(), Neighbour(starts, 1))};
+  return {heads, Keep(i, heads)};
+}
+
+Value Segments::Lengths() const {
+  if (!offsets_) return CountRuns(heads_);
+  return Stretch(*offsets_, heads_.graph().Int(1), starts_.length()) - starts_;
 }
 
 Value Segments::Tails() const {
@@ -109,8 +110,7 @@ Value Segments::ProvenOffsets() const {
 }
 
 Folded Segments::Reduce(Value array, Fold fold) const {
-  // With wrong offsets, some results would keep what their memory held before.
-  return offsets_ ? ReduceSegments(array, fold, ProvenOffsets()) : ReduceRuns(array, fold, heads_);
+  return offsets_ ? ReduceSegments(array, fold, *offsets_) : ReduceRuns(array, fold, heads_);
 }
 
 }  // namespace warpmill::plan

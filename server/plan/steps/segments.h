@@ -11,7 +11,18 @@
 
 namespace warpmill::plan {
 
-class Segments {
+// Elements that fall into sets, each of which is folded on its own.
+class Grouping {
+ public:
+  // An empty set gives what a fold of nothing does. An index counts from the array's start.
+  virtual Folded Reduce(Value array, Fold fold) const = 0;
+  virtual Value Lengths() const = 0;
+
+ protected:
+  ~Grouping() = default;
+};
+
+class Segments final : public Grouping {
  public:
   // Those that `step.segments` describes, if it is set. `array`, which may be a scalar, gets a
   // length that has been checked against them.
@@ -34,14 +45,14 @@ class Segments {
 
   // For each segment.
   Value starts() const { return starts_; }
-  Value Lengths() const { return ends_ - starts_; }
+  Value Lengths() const override;
   // One more than there are segments. Whatever uses them runs only if they have proved right.
   Value ProvenOffsets() const;
-  // An empty segment gives what a fold of nothing does. An index counts from the array's start.
-  Folded Reduce(Value array, Fold fold) const;
+  Folded Reduce(Value array, Fold fold) const override;
 
  private:
-  Segments(Value heads, Value starts, Value ends) : heads_(heads), starts_(starts), ends_(ends) {}
+  Segments(Value heads, Value starts, std::optional<Value> offsets = {})
+      : heads_(heads), starts_(starts), offsets_(offsets) {}
 
   static absl::StatusOr<std::optional<Segments>> Read(const v1::Segments& segments, Value& array,
                                                       const StepContext& context);
@@ -50,7 +61,6 @@ class Segments {
 
   Value heads_;
   Value starts_;
-  Value ends_;
   std::optional<Value> offsets_;  // Unless the segments are runs.
   std::optional<Value> each_;     // Their one length, if they were given so.
 };

@@ -28,32 +28,37 @@ absl::StatusOr<SortKey> ReadKey(const v1::Sort::Key& message, const StepContext&
   return key;
 }
 
-// The indices of a few elements among which are the first k of the sort. The k-th of any k or more
-// elements comes no earlier than the k-th of all, and that of an even sample not much later.
+// The indices, in order, of a few elements among which are the first k of the sort, where k is at
+// most the length. The array is cut into at least k stretches, and those are ranked by their own
+// first elements. The k best then hold the winners, none of which comes after the k-th's first.
 Value Candidates(Value array, Value k, bool descending) {
   Graph& graph = array.graph();
-  const Value per_winner = Cast(array.length() / Maximum(k, graph.Int(1)), Type::kFloat64);
-  const Value stride =
-      Maximum(Cast(Call(Function::kSqrt, {per_winner}), Type::kInt64), graph.Int(1));
-  const Value stratum = Indices(array.length() / stride);
-  const Value jitter =
-      Call(Function::kMix, {Cast(stratum, Type::kUint64)}) % Cast(stride, Type::kUint64);
-  const Value sampled = stratum * stride + Cast(jitter, Type::kInt64);
+  const Value per_winner = Maximum(array.length() / Maximum(k, graph.Int(1)), graph.Int(1));
+  // Ranking a stretch costs some tens of times as much as reading an element of it again.
+  const Value balanced =
+      Cast(Call(Function::kSqrt, {Cast(per_winner, Type::kFloat64)}), Type::kInt64) * 8;
+  const Value width = Minimum(balanced, per_winner);
+  const Value stretches = (array.length() + width - 1) / width;
 
-  const Sorted sample = SortPairs(Gather(array, sampled), sampled, {descending});
   const Value codes = SortCodeOf(array, descending);
-  const Value last_code = graph.Store(SortCodeOf(Gather(sample.keys, k - 1), descending));
-  const Value last_index = graph.Store(Gather(sample.payload, k - 1));
-  const Value i = IndicesOf(array);
-  return Keep(i, (codes < last_code) | ((codes == last_code) & (i <= last_index)));
+  const Value offsets = Minimum(Indices(stretches + 1) * width, array.length());
+  const Sorted ranked =
+      Argsort(ReduceSegments(codes, {Fold::Kind::kMin, codes.type()}, offsets).element);
+  const Value best = SortKeys(ranked.payload.WithLength(k));
+
+  const Value j = Cast(Indices(k * width), Type::kUint64);
+  const Value each = Cast(width, Type::kUint64);
+  const Value quotient = j / each;
+  const Value i =
+      Gather(best, Cast(quotient, Type::kInt64)) * width + Cast(j - quotient * each, Type::kInt64);
+  return Keep(i, (i < array.length()) & (Gather(codes, i) <= Gather(ranked.keys, k - 1)));
 }
 
 Values TopOfAll(Value array, Value k, bool descending) {
   Graph& graph = array.graph();
-  constexpr uint64_t kSortedAtOnce = 8192;
   k = Minimum(k, array.length());
   std::optional<Sorted> sorted;
-  if (graph.terms().Known(array.length_term()).value_or(kSortedAtOnce + 1) <= kSortedAtOnce) {
+  if (IsSortedAtOnce(array)) {
     sorted = Argsort(array, {descending});
   } else {
     array = Reusable(array);

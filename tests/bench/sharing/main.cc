@@ -206,7 +206,7 @@ absl::Status Run(std::span<char* const> daemon_flags) {
   options.flags.insert(options.flags.end(), daemon_flags.begin(), daemon_flags.end());
   ASSIGN_OR_RETURN(LocalDaemon daemon, LocalDaemon::Start(options));
   {
-    ASSIGN_OR_RETURN(const Client client, Client::Connect({.address = daemon.address()}));
+    ASSIGN_OR_RETURN(const Client client, daemon.Connect());
     ASSIGN_OR_RETURN(const DaemonState state, client.Describe());
     for (const DaemonState::Device& device : state.devices) Print("%s\n", device.name);
   }

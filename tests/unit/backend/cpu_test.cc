@@ -112,7 +112,7 @@ class CpuTest : public testing::Test {
   const tbb::global_control allow_{tbb::global_control::max_allowed_parallelism, 8};
   std::mt19937_64 random_{1};
   std::unique_ptr<Device> device_ = Open(size_t{64} << 20).value();
-  std::unique_ptr<Queue> queue_ = device_->NewQueue().value();
+  std::unique_ptr<Queue> queue_ = device_->NewQueue({}).value();
 };
 
 TEST_F(CpuTest, FloatSumsHaveTheSameBitsOnAnyNumberOfThreads) {

@@ -52,6 +52,8 @@ std::vector<Operation> OperationsFor(int turn) {
       {plan::Scan{sum, turn % 2 == 1, turn % 3 == 1}, Compared(type, {0, 2})},
       {plan::Select{{std::nullopt}, turn % 2 == 0}, Compared(type, {0, 2})},
       {plan::Select{{std::nullopt, sum}}, Compared(type, {0, 0, 2})},
+      {plan::Select{{Fold{Fold::Kind::kCount, Type::kInt64}}}, Compared(Type::kInt64, {1, 2})},
+      {plan::Group{{{Fold::Kind::kArgMax, Type::kUint64}}}, Compared(Type::kUint64, {0, 0})},
       {plan::Scatter{static_cast<plan::Scatter::Mode>(turn % 3)}, Compared(Type::kInt64, {0, 2})},
       {kSorts[turn % std::size(kSorts)]}};
   plan::Sort segmented = kSorts[turn % std::size(kSorts)];

@@ -52,8 +52,8 @@ class PlannerTest : public testing::Test {
 };
 
 std::vector<std::string_view> Primitives(const Program& program) {
-  constexpr std::string_view kNames[] = {"copy", "map",    "tell",    "reduce",
-                                         "scan", "select", "scatter", "sort"};
+  constexpr std::string_view kNames[] = {"copy",   "map",   "tell",    "reduce", "scan",
+                                         "select", "group", "scatter", "sort"};
   std::vector<std::string_view> names;
   for (const Operation* operation : program.operations())
     names.push_back(kNames[operation->primitive.index()]);
@@ -87,15 +87,25 @@ TEST_F(PlannerTest, RunsAPrimitiveThatTwoStepsAskForOnce) {
   EXPECT_THAT(Primitives(program), ElementsAre("sort", "sort", "map"));
 }
 
-TEST_F(PlannerTest, UsesOffsetsOnlyAfterTheStageThatChecksThem) {
-  for (const std::string_view step :
-       {"reduce { array: 'x' operator: MEAN", "sort { keys { array: 'x' }"}) {
+TEST_F(PlannerTest, SortsByOffsetsOnlyAfterTheStageThatChecksThem) {
+  ASSERT_OK_AND_ASSIGN(
+      const Program program,
+      Plan("steps { results: 'y' sort { keys { array: 'x' } segments { offsets: 'shared' } } }"));
+  ASSERT_EQ(program.stage_count(), 2);
+  ASSERT_OK_AND_ASSIGN(const std::vector<Launch> checking, program.Bind(0, {}));
+  for (const Launch& launch : checking) EXPECT_FALSE(launch.aside.has_value());
+}
+
+TEST_F(PlannerTest, KeepsWhatComesOfUncheckedOffsetsOutOfRegions) {
+  for (const std::string_view op : {"MAX", "MEAN"}) {
     ASSERT_OK_AND_ASSIGN(
         const Program program,
-        Plan(absl::StrCat("steps { results: 'y' ", step, " segments { offsets: 'shared' } } }")));
-    ASSERT_EQ(program.stage_count(), 2);
-    ASSERT_OK_AND_ASSIGN(const std::vector<Launch> checking, program.Bind(0, {}));
-    for (const Launch& launch : checking) EXPECT_FALSE(launch.aside.has_value());
+        Plan(absl::Substitute("steps { results: 'y' reduce { array: 'x' operator: $0 segments { "
+                              "offsets: 'x' } } }",
+                              op),
+             "outputs { array: 'y' destination { region: 1 offset: 2000 size: 2000 } }"));
+    EXPECT_EQ(program.stage_count(), 1);
+    EXPECT_FALSE(program.results()[0].direct);
   }
 }
 

@@ -15,6 +15,7 @@ struct CountGrid {
     using kernels::CeilDiv;
     grid.y = static_cast<int>(CeilDiv<int64_t>(bins, max_window));
     window = static_cast<uint32_t>(CeilDiv<int64_t>(bins, grid.y));
+    grid.shared_bytes = static_cast<int>(window * sizeof(uint32_t));
     // A block counts enough rows to pay for clearing its window, and too few to overflow a counter.
     const auto useful = CeilDiv<int64_t>(length, std::max(8192U, 2 * window));
     grid.x = std::max((length >> 31) + 1, std::min<int64_t>(useful, multiprocessors / grid.y));

@@ -1,6 +1,7 @@
 // The primitives that read their formula once: map, reduce, scan and select.
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,14 +23,6 @@ constexpr int kMaxFoldBytes = sizeof(kernels::folds::Found<double>);
 
 int64_t Tiles(TilePolicy policy, int64_t length) {
   return kernels::CeilDiv<int64_t>(length, policy.TileSize());
-}
-
-std::string SpellAll(const std::vector<plan::Fold>& folds) {
-  return absl::StrJoin(folds, ", ", [](std::string* out, plan::Fold fold) { *out += Spell(fold); });
-}
-
-int StateBytes(plan::Fold fold) {
-  return plan::VisitFold(fold, []<class Fold> { return int{sizeof(typename Fold::State)}; });
 }
 
 class MapRoutine final : public Routine {
@@ -57,10 +50,9 @@ class ReduceRoutine final : public Routine {
  public:
   ReduceRoutine(const plan::Reduce& reduce, const plan::Formula& formula, const Target& target)
       : policy_(target.Tune("reduce", ReducePolicy(target.architecture, ShapeOfColumns(formula)))),
-        max_blocks_(int64_t{target.multiprocessors} * policy_.blocks),
-        state_bytes_(kMaxFoldBytes * reduce.folds.size()) {
-    Add(kernel_,
-        WriteFusedKernel("Reduce", "ReduceArgs", formula, policy_, SpellAll(reduce.folds)));
+        wave_(int64_t{target.multiprocessors} * policy_.blocks),
+        state_bytes_(kernels::RoundUp(StateBytes(reduce.folds), 4)) {
+    Add(kernel_, WriteFusedKernel("Reduce", "ReduceArgs", formula, policy_, Spell(reduce.folds)));
   }
 
   size_t ScratchBytes(int64_t length, int64_t /*size*/) const override {
@@ -74,13 +66,17 @@ class ReduceRoutine final : public Routine {
   }
 
  private:
+  // In whole waves, each short enough for urgent kernels to find room between them.
   int64_t Blocks(int64_t length) const {
-    return std::clamp<int64_t>(Tiles(policy_, length), 1, max_blocks_);
+    constexpr int64_t kMaxTurns = 128;
+    const int64_t tiles = Tiles(policy_, length);
+    return tiles <= wave_ ? std::max<int64_t>(tiles, 1)
+                          : kernels::CeilDiv(tiles, wave_ * kMaxTurns) * wave_;
   }
 
   TilePolicy policy_;
-  int64_t max_blocks_;
-  size_t state_bytes_;  // An upper bound.
+  int64_t wave_;  // The blocks that are resident at once.
+  size_t state_bytes_;
   KernelId<FormulaArgs, kernels::ReduceArgs> kernel_;
 };
 
@@ -89,8 +85,10 @@ class SegmentsRoutine final : public Routine {
   SegmentsRoutine(const plan::Reduce& reduce, const plan::Formula& formula, const Target& target)
       : policy_(
             target.Tune("segments", SegmentsPolicy(target.architecture, ShapeOfColumns(formula)))),
+        wave_(int64_t{target.multiprocessors} * policy_.blocks * policy_.threads /
+              kernels::kWarpSize),
         piece_bytes_(kMaxFoldBytes * (2 * reduce.folds.size() + 1)) {
-    const std::string folds = SpellAll(reduce.folds);
+    const std::string folds = Spell(reduce.folds);
     Add(fold_, WriteFusedKernel("Segments", "SegmentArgs", formula, policy_, folds));
     Add(join_, WriteKernel({"JoinSegments", "segments", policy_.threads, 1,
                             "const __grid_constant__ SegmentArgs args",
@@ -99,115 +97,177 @@ class SegmentsRoutine final : public Routine {
   }
 
   size_t ScratchBytes(int64_t length, int64_t size) const override {
-    return kernels::SegmentArgs{.length = length, .segments = size}.Chunks() * piece_bytes_;
+    return kernels::SegmentArgs{
+               .length = length, .chunk = ChunkFor(length + size), .segments = size}
+               .Chunks() *
+           piece_bytes_;
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
-    const kernels::SegmentArgs args{operands.length, static_cast<const int64_t*>(operands.aside),
-                                    operands.size, OutputsOf(operands), operands.scratch.data()};
+    const kernels::SegmentArgs args{operands.length,
+                                    ChunkFor(operands.length + operands.size),
+                                    static_cast<const int64_t*>(operands.aside),
+                                    operands.size,
+                                    OutputsOf(operands),
+                                    operands.scratch.data()};
     const Grid grid{kernels::CeilDiv<int64_t>(args.Chunks(), policy_.threads / kernels::kWarpSize)};
     RETURN_IF_ERROR(launcher.Launch(fold_, grid, FormulaArgsOf(operands), args));
     return args.Chunks() > 1 ? launcher.Launch(join_, grid, args) : absl::OkStatus();
   }
 
  private:
+  // Little work is spread over more warps.
+  int ChunkFor(int64_t work) const {
+    constexpr int64_t kShortest = 256;
+    return static_cast<int>(std::clamp<int64_t>(std::bit_ceil<uint64_t>(work / wave_), kShortest,
+                                                kernels::SegmentArgs::kLongestChunk));
+  }
+
   TilePolicy policy_;
+  int64_t wave_;  // The warps that are resident at once.
   size_t piece_bytes_;
   KernelId<FormulaArgs, kernels::SegmentArgs> fold_;
   KernelId<kernels::SegmentArgs> join_;
 };
 
-// A kernel with a block for each tile, and a tile prefix.
-class PrefixRoutine : public Routine {
+// The scratch for a tree that does not fit the launcher's board.
+size_t TreeScratchBytes(int64_t tiles, int state_bytes) {
+  const size_t bytes = TileTree::For(std::min(tiles, TileTree::kMaxTiles)).Bytes(state_bytes);
+  return bytes > Launcher::kBoardBytes ? bytes : 0;
+}
+
+absl::StatusOr<TileTree> PlantTree(int64_t tiles, const plan::Operands& operands,
+                                   Launcher& launcher) {
+  if (tiles > TileTree::kMaxTiles) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat(operands.length, " elements are more than this operation takes at once"));
+  }
+  ASSIGN_OR_RETURN(const Launcher::Board board, launcher.NextBoard());
+  RETURN_IF_ERROR(launcher.Zero(operands.scratch.data(), operands.scratch.size()));
+  TileTree tree = TileTree::For(tiles);
+  tree.words =
+      operands.scratch.empty() ? board.words : reinterpret_cast<uint64_t*>(operands.scratch.data());
+  tree.stamp = board.stamp;
+  return tree;
+}
+
+class ScanRoutine final : public Routine {
  public:
-  size_t ScratchBytes(int64_t length, int64_t /*size*/) const final {
-    const int64_t tiles = Tiles(policy_, length);
-    return tiles <= 1 ? 0 : TileTree::Bytes(tiles, state_bytes_);
+  ScanRoutine(const plan::Scan& scan, const plan::Formula& formula, const Target& target)
+      : state_bytes_(formula.results.size() == 1 ? StateBytes({&scan.fold, 1}) : kMaxFoldBytes) {
+    const kernels::RowShape row = ShapeOf(formula, formula.results.size());
+    policy_ = target.Tune("scan", ScanPolicy(target.architecture, row));
+    const std::string arguments =
+        absl::StrFormat("%s, %v, %v", Spell(scan.fold), scan.exclusive, scan.reverse);
+    Add(kernel_, WriteFusedKernel("Scan", "ScanArgs", formula, policy_, arguments,
+                                  policy_.TileSize() * row.parked));
   }
 
- protected:
-  void Configure(TilePolicy policy, int state_bytes) {
-    policy_ = policy;
-    state_bytes_ = state_bytes;
+  size_t ScratchBytes(int64_t length, int64_t /*size*/) const override {
+    return TreeScratchBytes(Tiles(policy_, length), state_bytes_);
   }
 
-  TilePolicy policy() const { return policy_; }
-
-  // Fills in the `tree` of `args`.
-  template <class Args>
-  absl::Status Launch(KernelId<FormulaArgs, Args> kernel, Args args, const plan::Operands& operands,
-                      Launcher& launcher) const {
-    const int64_t tiles = Tiles(policy_, operands.length);
-    if (tiles > TileTree::kMaxTiles) {
-      return absl::ResourceExhaustedError(absl::StrCat("this operation takes at most ",
-                                                       TileTree::kMaxTiles * policy_.TileSize(),
-                                                       " elements, but got ", operands.length));
-    }
-    RETURN_IF_ERROR(launcher.Zero(operands.scratch.data(), ScratchBytes(operands.length, 0)));
-    args.tree = {reinterpret_cast<uint64_t*>(operands.scratch.data())};
-    // One block runs even for no elements, to give their count.
-    return launcher.Launch(kernel, {std::max<int64_t>(tiles, 1)}, FormulaArgsOf(operands), args);
+  absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
+    ASSIGN_OR_RETURN(const TileTree tree,
+                     PlantTree(Tiles(policy_, operands.length), operands, launcher));
+    return launcher.Launch(kernel_, {tree.tiles}, FormulaArgsOf(operands),
+                           {operands.length, operands.outputs[0], operands.aside, tree});
   }
 
  private:
   TilePolicy policy_{};
-  int state_bytes_ = 0;
-};
-
-class ScanRoutine final : public PrefixRoutine {
- public:
-  ScanRoutine(const plan::Scan& scan, const plan::Formula& formula, const Target& target) {
-    const kernels::RowShape row = ShapeOf(formula, formula.results.size());
-    Configure(target.Tune("scan", ScanPolicy(target.architecture, row)),
-              formula.results.size() == 1 ? StateBytes(scan.fold) : kMaxFoldBytes);
-    const std::string arguments =
-        absl::StrFormat("%s, %v, %v", Spell(scan.fold), scan.exclusive, scan.reverse);
-    Add(kernel_, WriteFusedKernel("Scan", "ScanArgs", formula, policy(), arguments,
-                                  policy().TileSize() * row.parked));
-  }
-
-  absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
-    return Launch(kernel_, {operands.length, operands.outputs[0], operands.aside}, operands,
-                  launcher);
-  }
-
- private:
+  int state_bytes_;
   KernelId<FormulaArgs, kernels::ScanArgs> kernel_;
 };
 
-class SelectRoutine final : public PrefixRoutine {
+// A kernels::PackingPass.
+class PackingRoutine : public Routine {
  public:
-  SelectRoutine(const plan::Select& select, plan::Formula formula, const Target& target) {
-    using plan::Node;
-    kernels::RowShape row = ShapeOfColumns(formula);
-    unsigned index_parts = 0;
-    for (size_t k = 0; k < select.folds.size(); ++k) {
-      if (formula.nodes[formula.results[k]].kind == Node::Kind::kIndex) {
-        index_parts |= 1U << k;
-        formula.nodes.push_back({.kind = Node::Kind::kCast,
-                                 .type = plan::Type::kUint16,
-                                 .arguments = {formula.results[k], Node::kNone, Node::kNone}});
-        formula.results[k] = static_cast<int>(formula.nodes.size()) - 1;
-      }
-      row.parked += plan::Width(formula.result_type(k));
-    }
-    Configure(target.Tune("select", SelectPolicy(target.architecture, row)), sizeof(uint64_t));
-    Add(kernel_, WriteFusedKernel("Select", "SelectArgs", formula, policy(),
-                                  absl::StrFormat("%v, %d", select.partition, index_parts),
-                                  policy().TileSize() * row.parked));
+  explicit PackingRoutine(bool fills_slab = false) : fills_slab_(fills_slab) {}
+
+  size_t ScratchBytes(int64_t length, int64_t /*size*/) const final {
+    return TreeScratchBytes(TilesFor(length), state_bytes_);
   }
 
-  absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
-    return Launch(kernel_, {operands.length, OutputsOf(operands), operands.count}, operands,
-                  launcher);
+ protected:
+  void AddKernel(std::string_view name, const plan::Formula& formula, TilePolicy policy,
+                 std::string_view arguments, int row_bytes, int state_bytes, const Target& target) {
+    policy_ = policy;
+    state_bytes_ = state_bytes;
+    wave_ = int64_t{target.multiprocessors} * policy.blocks;
+    Add(kernel_,
+        WriteFusedKernel(
+            name, "SelectArgs", formula, policy, arguments,
+            warps() * (fills_slab_ ? policy.WarpSize() : policy.PackedSize()) * row_bytes));
+  }
+
+  absl::Status Launch(const kernels::OutputList& outputs, const plan::Operands& operands,
+                      Launcher& launcher) const {
+    ASSIGN_OR_RETURN(const TileTree tree, PlantTree(TilesFor(operands.length), operands, launcher));
+    // Blocks come and go, so that urgent kernels find room. With some to spare, the tiles run out
+    // while all multiprocessors are still busy.
+    constexpr int kTurns = 16;
+    const int turns = tree.tiles > wave_ && !fills_slab_ ? kTurns : 1;
+    return launcher.Launch(
+        kernel_, {turns > 1 ? tree.tiles / turns + wave_ : tree.tiles}, FormulaArgsOf(operands),
+        {operands.length, outputs, operands.count, PartFor(operands.length), turns, tree});
   }
 
  private:
+  int warps() const { return policy_.threads / kernels::kWarpSize; }
+
+  // A short array is spread over more blocks.
+  int PartFor(int64_t length) const {
+    const int64_t batch = policy_.WarpSize() / policy_.lines * policy_.batch;
+    return static_cast<int>(std::min<int64_t>(
+        kernels::RoundUp(length / (wave_ * warps()) + 1, batch), policy_.WarpSize()));
+  }
+  // One runs even for no elements, to give their count.
+  int64_t TilesFor(int64_t length) const {
+    return std::max<int64_t>(kernels::CeilDiv<int64_t>(length, warps() * PartFor(length)), 1);
+  }
+
+  TilePolicy policy_{};
+  int state_bytes_ = 0;
+  bool fills_slab_;
+  int64_t wave_ = 0;  // The blocks that are resident at once.
   KernelId<FormulaArgs, kernels::SelectArgs> kernel_;
 };
 
-// A select with folds. Its kernel takes the folded results first.
-class RunsRoutine final : public PrefixRoutine {
+// A select with no folds but counts, which are the gaps between the indices that it keeps.
+class SelectRoutine final : public PackingRoutine {
+ public:
+  SelectRoutine(const plan::Select& select, plan::Formula formula, const Target& target)
+      : PackingRoutine(select.partition) {
+    using plan::Node;
+    kernels::RowShape row = ShapeOfColumns(formula);
+    unsigned indices = 0;
+    unsigned gaps = 0;
+    for (size_t k = 0; k < select.folds.size(); ++k) {
+      if (select.folds[k] || formula.nodes[formula.results[k]].kind == Node::Kind::kIndex) {
+        (select.folds[k] ? gaps : indices) |= 1U << k;
+        const auto index = static_cast<int>(formula.nodes.size());
+        formula.nodes.push_back({.kind = Node::Kind::kIndex, .type = plan::Type::kInt64});
+        formula.nodes.push_back({.kind = Node::Kind::kCast,
+                                 .type = plan::Type::kUint16,
+                                 .arguments = {index, Node::kNone, Node::kNone}});
+        formula.results[k] = index + 1;
+      }
+      row.parked += plan::Width(formula.result_type(k));
+    }
+    AddKernel("Select", formula,
+              target.Tune("select", SelectPolicy(target.architecture, row, select.partition)),
+              absl::StrFormat("SelectShape{%v, %d, %d}", select.partition, indices, gaps),
+              row.parked, gaps != 0 ? 16 : 8, target);
+  }
+
+  absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
+    return Launch(OutputsOf(operands), operands, launcher);
+  }
+};
+
+// A select with other folds. Its kernel takes the folded results first.
+class RunsRoutine final : public PackingRoutine {
  public:
   RunsRoutine(const plan::Select& select, const plan::Formula& formula, const Target& target) {
     plan::Formula reordered{formula.nodes};
@@ -231,22 +291,19 @@ class RunsRoutine final : public PrefixRoutine {
     reordered.results.push_back(formula.results.back());
     // Each row is folded twice, and a line's scan takes as much code as several rows do.
     row.nodes += 12 * static_cast<int>(folds.size());
-    Configure(target.Tune("runs", RunsPolicy(target.architecture, row)),
-              kMaxFoldBytes * (folds.size() + 1));
-    Add(kernel_, WriteFusedKernel("Runs", "SelectArgs", reordered, policy(), SpellAll(folds),
-                                  policy().TileSize() * row.parked));
+    AddKernel("Runs", reordered, target.Tune("runs", RunsPolicy(target.architecture, row)),
+              Spell(folds), row.parked, kernels::RoundUp(StateBytes(folds), 8) + 8, target);
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
     kernels::OutputList outputs{};
     std::ranges::transform(output_order_, outputs.arrays,
                            [&](size_t i) { return operands.outputs[i]; });
-    return Launch(kernel_, {operands.length, outputs, operands.count}, operands, launcher);
+    return Launch(outputs, operands, launcher);
   }
 
  private:
   std::vector<size_t> output_order_;
-  KernelId<FormulaArgs, kernels::SelectArgs> kernel_;
 };
 
 }  // namespace
@@ -274,8 +331,11 @@ std::unique_ptr<Routine> Make(const plan::Tell& /*tell*/, const plan::Formula& f
 
 std::unique_ptr<Routine> Make(const plan::Select& select, const plan::Formula& formula,
                               const Target& target) {
-  if (select.has_folds()) return std::make_unique<RunsRoutine>(select, formula, target);
-  return std::make_unique<SelectRoutine>(select, formula, target);
+  const bool only_counts = std::ranges::all_of(select.folds, [](const auto& fold) {
+    return !fold || fold->kind == plan::Fold::Kind::kCount;
+  });
+  if (only_counts) return std::make_unique<SelectRoutine>(select, formula, target);
+  return std::make_unique<RunsRoutine>(select, formula, target);
 }
 
 }  // namespace warpmill::backend::cuda

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "server/backend/cuda/routines/target.h"
 #include "server/memory/allocator.h"
 #include "server/plan/operation.h"
@@ -35,12 +37,15 @@ struct KernelId {
 struct Grid {
   int64_t x;
   int y = 1;
+  // If it needs less than its kernel may have. What it leaves is cache.
+  std::optional<int> shared_bytes = {};
 };
 
 // A stream, as a running routine sees it.
 class Launcher {
  public:
   static constexpr size_t kMailboxBytes = 256;
+  static constexpr size_t kBoardBytes = 1 << 20;
 
   template <class... Args>
   absl::Status Launch(KernelId<Args...> kernel, Grid grid,
@@ -54,6 +59,13 @@ class Launcher {
 
   // A word of device memory that is zero between launches.
   virtual uint32_t* ticket() = 0;
+  // kBoardBytes of device memory, and a number above the high half of each of its words. A
+  // launch may put it there.
+  struct Board {
+    uint64_t* words;
+    uint32_t stamp;
+  };
+  virtual absl::StatusOr<Board> NextBoard() = 0;
   // Host memory that kernels can write.
   virtual void* mailbox() = 0;
 

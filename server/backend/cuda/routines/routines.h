@@ -13,6 +13,7 @@ std::unique_ptr<Routine> Make(const plan::Scan&, const plan::Formula&, const Tar
 std::unique_ptr<Routine> Make(const plan::Select&, const plan::Formula&, const Target&);
 std::unique_ptr<Routine> Make(const plan::Tell&, const plan::Formula&, const Target&);
 std::unique_ptr<Routine> Make(const plan::Scatter&, const plan::Formula&, const Target&);
+std::unique_ptr<Routine> Make(const plan::Group&, const plan::Formula&, const Target&);
 std::unique_ptr<Routine> Make(const plan::Sort&, const plan::Formula&, const Target&);
 
 }  // namespace warpmill::backend::cuda

@@ -33,9 +33,9 @@ struct SortKernels {
   int multiprocessors;
   int window;  // How many buckets can be counted at once.
   KernelId<SortArgs> fit_curve, count_buckets, place_buckets, split_buckets;
-  KernelId<SortArgs> mark_segments, sort_tiny;
+  KernelId<SortArgs> sort_tiny, report, finish_small;
   KernelId<SortArgs> choose_splitters, count_digits, place_digits, split_segments;
-  KernelId<SortArgs> finish, settle;
+  KernelId<SortArgs> finish, finish_large, settle;
 
   bool FinishesAtOnce(int64_t length) const {
     return length <= (segmented ? 0 : policy.Capacity());
@@ -45,8 +45,8 @@ struct SortKernels {
 // One sort in progress.
 class Sorting {
  public:
-  Sorting(const SortKernels& kernels, kernels::OrderSpec order, const plan::Operands& operands,
-          Launcher& launcher)
+  Sorting(const SortKernels& kernels, kernels::OrderSpec order, bool wants_keys,
+          const plan::Operands& operands, Launcher& launcher)
       : kernels_(kernels),
         launcher_(launcher),
         scratch_(operands.scratch),
@@ -56,10 +56,13 @@ class Sorting {
             .length = operands.length,
             .from = {const_cast<void*>(operands.arrays[0]),
                      operands.arrays.size() > 1 ? const_cast<void*>(operands.arrays[1]) : nullptr},
+            .wants_keys = wants_keys,
             .capacity = kernels.policy.Capacity(),
+            .longest = kernels.policy.Capacity(),
             .tile_size = kernels.policy.TileSize(),
             .offsets = static_cast<const int64_t*>(operands.aside),
             .segments = operands.size,
+            .small_capacity = kernels.policy.Small().Capacity(),
             .ticket = launcher.ticket(),
             .report = static_cast<SortTally*>(launcher.mailbox())} {}
 
@@ -68,32 +71,47 @@ class Sorting {
       return Output(kernels_.finish, args_.length > 0 ? 1 : 0);
     const SortLayout layout(kernels_.shape, kernels_.policy, args_.length, kernels_.segmented,
                             scratch_);
-    next_ = layout.spare;
-    after_next_ = {output_.keys, kernels_.shape.indices ? layout.spare_indices : output_.values};
+    const SortSide input = args_.from;
+    const auto start_over = [&] {
+      args_.from = input;
+      next_ = layout.spare;
+      after_next_ = {output_.keys, kernels_.shape.indices ? layout.spare_indices : output_.values};
+    };
+    start_over();
     args_.tables = layout.tables;
     RETURN_IF_ERROR(launcher_.Zero(args_.tables.tally, layout.first_level_zeros));
     if (kernels_.segmented) {
       RETURN_IF_ERROR(FirstLevelOfSegments());
+      if (args_.report->segments == 0) return absl::OkStatus();
     } else {
+      const bool crowded =
+          args_.length > int64_t{layout.buckets} * kernels_.policy.Capacity() * 9 / 10;
+      if (crowded) args_.longest = kernels_.policy.Large().Capacity();
       RETURN_IF_ERROR(FirstLevel(layout));
       if (kernels_.shape.narrow()) return Settle();
-      RETURN_IF_ERROR(Output(kernels_.finish, layout.buckets));
+      RETURN_IF_ERROR(Output(crowded ? kernels_.finish_large : kernels_.finish, layout.buckets));
+      args_.longest = args_.capacity;
     }
     while (true) {
       RETURN_IF_ERROR(launcher_.Wait());
       const SortTally left = *args_.report;
       if (left.segments == 0) return absl::OkStatus();
+      if (left.skipped) start_over();
       RETURN_IF_ERROR(NextLevel(left));
     }
   }
 
  private:
   absl::Status FirstLevelOfSegments() {
-    RETURN_IF_ERROR(launcher_.Launch(kernels_.mark_segments,
-                                     {args_.segments / kernels::kSortSegmentThreads + 1}, args_));
+    constexpr int64_t kKeysEach = 1024;
+    constexpr int kWarps = kernels::kSortSegmentThreads / kernels::kWarpSize;
+    args_.segments_each = static_cast<int>(
+        std::clamp<int64_t>(kKeysEach * args_.segments / args_.length, 1, kernels::kWarpSize));
     RETURN_IF_ERROR(
-        Output(kernels_.sort_tiny, CeilDiv<int64_t>(args_.length, kernels::TinySegments::kTile)));
+        Output(kernels_.sort_tiny, CeilDiv(args_.segments, int64_t{kWarps} * args_.segments_each)));
+    RETURN_IF_ERROR(launcher_.Launch(kernels_.report, {1}, args_));
     RETURN_IF_ERROR(launcher_.Wait());
+    RETURN_IF_ERROR(Output(kernels_.finish_small, args_.report->small_finishes));
     return Output(kernels_.finish, args_.report->finishes);
   }
 
@@ -190,7 +208,8 @@ class SortRoutine final : public Routine {
  public:
   SortRoutine(const plan::Sort& sort, const Target& target)
       : order_(plan::VisitType(
-            sort.key, [&]<class T> { return kernels::OrderSpec::Of<T>(sort.descending); })) {
+            sort.key, [&]<class T> { return kernels::OrderSpec::Of<T>(sort.descending); })),
+        wants_keys_(sort.wants_keys) {
     SortShape shape{.key_bytes = plan::Width(sort.key),
                     .payload_bytes = sort.payload == Payload::kValues ? plan::Width(sort.value) : 0,
                     .float_keys = plan::IsFloat(sort.key),
@@ -210,7 +229,7 @@ class SortRoutine final : public Routine {
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
-    return Sorting(KernelsFor(operands.length), order_, operands, launcher).Run();
+    return Sorting(KernelsFor(operands.length), order_, wants_keys_, operands, launcher).Run();
   }
 
  private:
@@ -240,8 +259,12 @@ class SortRoutine final : public Routine {
           policy.SplitBytes(shape));
     };
 
-    add(k.finish, "SortFinish", tuned, policy.threads, policy.finish_blocks,
-        policy.FinishBytes(shape));
+    const auto add_finish = [&](KernelId<SortArgs>& id, std::string_view name, SortPolicy sized) {
+      add(id, name, absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", sized)),
+          sized.threads, sized.finish_blocks, sized.FinishBytes(shape));
+    };
+
+    add_finish(k.finish, "SortFinish", policy);
     add(k.settle, "SortSettle", Spell(shape), kernels::kSortSettleThreads);
     if (!shape.narrow()) {
       add_split(k.split_segments, "SplitterDigits");
@@ -250,12 +273,17 @@ class SortRoutine final : public Routine {
       add(k.place_digits, "SortPlaceDigits", keys, kernels::kSortSegmentThreads);
     }
     if (segmented) {
-      add(k.mark_segments, "SortMarkSegments", keys, kernels::kSortSegmentThreads);
-      add(k.sort_tiny, "SortTinySegments", Spell(shape), kernels::kSortSegmentThreads, 4);
+      add(k.sort_tiny, "SortTinySegments", Spell(shape), kernels::kSortSegmentThreads,
+          shape.stable() ? 3 : 4);
+      add(k.report, "SortReport", "", 1);
+      add_finish(k.finish_small, "SortFinishSmall", policy.Small());
       return k;
     }
     if (!shape.narrow() || shape.stable()) add_split(k.split_buckets, "BucketDigits");
-    if (!shape.narrow()) add(k.fit_curve, "SortFitCurve", keys, kernels::SortCurve::kThreads);
+    if (!shape.narrow()) {
+      add(k.fit_curve, "SortFitCurve", keys, kernels::SortCurve::kThreads);
+      add_finish(k.finish_large, "SortFinish", policy.Large());
+    }
     add(k.count_buckets, "SortCountBuckets", keys,
         kernels::CountPolicy({shape.key_bytes, shape.key_bytes}).threads, 1, 4 * window);
     add(k.place_buckets, "SortPlaceBuckets", keys, kernels::kSortPlaceThreads);
@@ -263,6 +291,7 @@ class SortRoutine final : public Routine {
   }
 
   kernels::OrderSpec order_;
+  bool wants_keys_;
   SortKernels kernels_{};
   std::optional<SortKernels> past_32_bits_;  // Indices travel in 32 bits while they fit.
 };

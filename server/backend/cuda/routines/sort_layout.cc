@@ -32,7 +32,6 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
   tables.tally = cutter.Take<kernels::SortTally>(1);
   tables.counts = cutter.Take<uint64_t>(digits);
   tables.curve = cutter.Take<kernels::SortCurve>(shape.narrow() ? 0 : 1);
-  tables.heads = cutter.Take<uint32_t>(segmented ? length / 32 + 1 : 0);
   first_level_zeros = cutter.size();
   tables.settled = cutter.Take<kernels::SettledRun>(shape.narrow() ? buckets : digits / 2);
   if (!shape.narrow()) {
@@ -40,14 +39,15 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
     tables.segments = cutter.Take<kernels::SortSegment>(segments);
     tables.next_segments = cutter.Take<kernels::SortSegment>(segments);
     tables.finishes = cutter.Take<kernels::SortRange>(
-        digits + (segmented ? length / kernels::TinySegments::kLongest : 0));
+        digits + (segmented ? length / policy.Small().Capacity() : 0));
+    tables.small_finishes =
+        cutter.Take<kernels::SortRange>(segmented ? length / kernels::TinySegments::kLongest : 0);
   }
   if (!shape.narrow() || shape.stable()) {
     tables.cursors = cutter.Take<uint64_t>(digits);
     tables.coarse_cursors =
         cutter.Take<uint64_t>(int64_t{coarse_digits} * SortTables::kCoarseStride);
     tables.tiles = cutter.Take<kernels::SortTile>(tiles);
-    tables.coarse_tiles = cutter.Take<kernels::SortTile>(length / policy.TileSize() + 1);
     spare.keys = cutter.Take(length * shape.key_bytes);
   }
   if (shape.stable()) {

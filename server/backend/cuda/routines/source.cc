@@ -1,6 +1,7 @@
 #include "server/backend/cuda/routines/source.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -157,6 +158,25 @@ std::string Spell(plan::Fold fold) {
   constexpr std::string_view kNames[] = {WARPMILL_FOLDS(X)};
 #undef X
   return absl::StrFormat("folds::%s<%s>", kNames[static_cast<int>(fold.kind)], Spell(fold.type));
+}
+
+std::string Spell(std::span<const plan::Fold> folds) {
+  return absl::StrJoin(folds, ", ", [](std::string* out, plan::Fold fold) { *out += Spell(fold); });
+}
+
+// A Tuple is its first element followed by a Tuple of the rest.
+int StateBytes(std::span<const plan::Fold> folds) {
+  size_t size = 0;
+  size_t alignment = 1;
+  for (const plan::Fold fold : folds | std::views::reverse) {
+    plan::VisitFold(fold, [&]<class Fold> {
+      using State = typename Fold::State;
+      size += kernels::RoundUp(sizeof(State), alignment);
+      alignment = std::max(alignment, alignof(State));
+      size = kernels::RoundUp(size, alignment);
+    });
+  }
+  return static_cast<int>(size);
 }
 
 kernels::RowShape ShapeOfColumns(const Formula& formula) {

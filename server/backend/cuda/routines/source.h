@@ -2,6 +2,7 @@
 // fixed tables and numbers get into the text.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -29,6 +30,10 @@ KernelSpec WriteFusedKernel(std::string_view name, std::string_view args_type,
                             std::string_view template_arguments, int shared_bytes = 0);
 
 std::string Spell(plan::Fold fold);
+std::string Spell(std::span<const plan::Fold> folds);
+
+// The size of the folds' states side by side.
+int StateBytes(std::span<const plan::Fold> folds);
 
 // Of a formula whose results stay in registers.
 kernels::RowShape ShapeOfColumns(const plan::Formula& formula);

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <bit>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,24 +31,28 @@ std::string Spell(std::string_view type, Policy policy) {
 struct Target {
   using Overrides = absl::flat_hash_map<std::string, std::vector<int>>;
 
+  // In an override, these keep a field's default, and make it 0.
+  static constexpr int kKeep = 0;
+  static constexpr int kZero = -1;
+
   // From text such as "scan=256,3;sort=0,0,24": a primitive's name, and the first fields of its
-  // policy, of which 0 keeps the default.
+  // policy. A later entry for the same primitive is laid over an earlier one.
   static absl::StatusOr<Overrides> ParseOverrides(std::string_view text);
 
   kernels::Architecture architecture;
   int multiprocessors;
   Overrides overrides;
+  std::function<void(std::string_view primitive, std::span<const int> fields)> on_policy;
 
   template <class Policy>
   Policy Tune(std::string_view primitive, Policy policy) const {
-    const auto found = overrides.find(primitive);
-    if (found == overrides.end()) return policy;
     auto fields = std::bit_cast<PolicyFields<Policy>>(policy);
-    for (size_t i = 0; i < fields.size() && i < found->second.size(); ++i) {
-      if (found->second[i] != 0) fields[i] = found->second[i];
-    }
+    Adjust(primitive, fields);
     return std::bit_cast<Policy>(fields);
   }
+
+ private:
+  void Adjust(std::string_view primitive, std::span<int> fields) const;
 };
 
 }  // namespace warpmill::backend::cuda
