@@ -1,6 +1,11 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+# Machine code for Hopper, and PTX for later cards.
+set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "The GPUs that the benchmark's CUB side runs on")
+set(CMAKE_CUDA_STANDARD 20)
+enable_language(CUDA)
+
 add_subdirectory(support)
 
 # The benchmarks' host code counts towards their times, so it comes before the option below.

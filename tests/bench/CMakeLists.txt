@@ -1,8 +1,3 @@
-# Machine code for Hopper, and PTX for later cards.
-set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "The GPUs that the benchmark's CUB side runs on")
-set(CMAKE_CUDA_STANDARD 20)
-enable_language(CUDA)
-
 find_package(re2 CONFIG REQUIRED)
 # The toolkit has an older CUB on nvcc's system path, which a plain -I comes before.
 find_path(WARPMILL_CCCL_INCLUDE cub/version.cuh PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES include/cccl
@@ -13,12 +8,16 @@ add_library(warpmill_bench_cuda EXCLUDE_FROM_ALL data.cu peer_linear.cu peer_run
 target_include_directories(warpmill_bench_cuda PRIVATE ${PROJECT_SOURCE_DIR} ${WARPMILL_CCCL_INCLUDE})
 target_link_libraries(warpmill_bench_cuda INTERFACE CUDA::cudart_static)
 
+add_library(warpmill_policy_search tuner/search.cc)
+target_link_libraries(warpmill_policy_search PUBLIC warpmill_routines absl::function_ref)
+
 add_executable(warpmill_bench EXCLUDE_FROM_ALL client_side.cc engine_side.cc families.cc main.cc offsets.cc
                                                results.cc rows.cc stopwatch.cc sweep.cc table.cc task.cc
-                                               trial.cc upload.cc)
+                                               trial.cc tuner/tuner.cc upload.cc)
 target_link_libraries(
-  warpmill_bench PRIVATE warpmill_bench_cuda warpmill_client warpmill_cuda warpmill_engine warpmill_service
-                         warpmill_site absl::flags_parse absl::flags_usage absl::log_initialize re2::re2)
+  warpmill_bench PRIVATE warpmill_bench_cuda warpmill_client warpmill_cuda warpmill_engine
+                         warpmill_policy_search warpmill_service warpmill_site absl::flags_parse
+                         absl::flags_usage absl::log_initialize re2::re2)
 
 add_executable(warpmill_sharing_bench EXCLUDE_FROM_ALL sharing/load.cc sharing/main.cc)
 target_link_libraries(warpmill_sharing_bench PRIVATE warpmill_site absl::flags_parse absl::flags_usage

@@ -75,6 +75,12 @@ absl::Status CheckOutputs(const Trial& trial, const v1::RunReply& reply, Workspa
 
 }  // namespace
 
+absl::StatusOr<std::unique_ptr<EngineSide>> EngineSide::Open(
+    const backend::cuda::Options& options) {
+  ASSIGN_OR_RETURN(auto device, backend::cuda::Open(options));
+  return std::make_unique<EngineSide>(std::move(device));
+}
+
 EngineSide::EngineSide(std::unique_ptr<backend::Device> device)
     : device_(std::move(device)),
       engine_({device_.get()}),

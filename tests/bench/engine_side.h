@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "server/backend/cuda/open.h"
 #include "server/backend/device.h"
 #include "server/engine/engine.h"
 #include "tests/bench/stopwatch.h"
@@ -16,6 +17,8 @@ namespace warpmill::bench {
 
 class EngineSide {
  public:
+  static absl::StatusOr<std::unique_ptr<EngineSide>> Open(const backend::cuda::Options& options);
+
   explicit EngineSide(std::unique_ptr<backend::Device> device);
 
   const std::string& device_name() const { return device_->name(); }

@@ -1,15 +1,15 @@
 // Times warpmill beside CUB on the first GPU.
-#include <atomic>
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <iostream>
 #include <memory>
 #include <optional>
+#include <random>
 #include <span>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -24,9 +24,11 @@
 #include "tests/bench/engine_side.h"
 #include "tests/bench/results.h"
 #include "tests/bench/rows.h"
+#include "tests/bench/side_by_side.h"
 #include "tests/bench/stopwatch.h"
 #include "tests/bench/sweep.h"
 #include "tests/bench/trial.h"
+#include "tests/bench/tuner/tuner.h"
 #include "tests/bench/upload.h"
 
 ABSL_FLAG(std::string, csv, "", "Also write the results to this file.");
@@ -41,7 +43,10 @@ ABSL_FLAG(std::optional<int>, repeats, std::nullopt,
 ABSL_FLAG(bool, no_peer, false, "Do not run CUB, and so check no result. For profiling.");
 ABSL_FLAG(bool, sweep, false, "List the wide sweep's rows in place of the standard ones.");
 ABSL_FLAG(uint64_t, seed, 1, "Chooses the rows of the sweep.");
-ABSL_FLAG(bool, quiet, false, "Print only failures and the worst ratios.");
+ABSL_FLAG(std::string, tune, "",
+          "Look for this primitive's best policy on the rows, as in --tune=scan.");
+ABSL_FLAG(int, rounds, 3, "How many steps the tuner may take from the present policy.");
+ABSL_FLAG(bool, quiet, false, "Print only failures, and the worst ratios or the best policies.");
 ABSL_FLAG(bool, list, false, "Only print the names of the rows.");
 
 namespace warpmill::bench {
@@ -53,35 +58,35 @@ struct Contender {
   std::unique_ptr<EngineSide> engine;
 };
 
+backend::cuda::Options DeviceOptions(const std::string& policy) {
+  return {.cache_directory = absl::GetFlag(FLAGS_kernel_cache),
+          .warm_up = false,
+          .policy_overrides = policy};
+}
+
 absl::StatusOr<std::vector<Contender>> OpenContenders() {
-  ASSIGN_OR_RETURN(const int gpus, backend::cuda::CountDevices());
-  if (gpus == 0) return absl::FailedPreconditionError("this machine has no NVIDIA GPU to measure");
   const std::vector<std::string> policies =
       absl::StrSplit(absl::GetFlag(FLAGS_policy_overrides), '|');
   std::vector<Contender> contenders;
   for (const std::string& policy : policies) {
-    ASSIGN_OR_RETURN(auto device,
-                     backend::cuda::Open({.cache_directory = absl::GetFlag(FLAGS_kernel_cache),
-                                          .warm_up = false,
-                                          .policy_overrides = policy}));
-    contenders.push_back({policy, std::make_unique<EngineSide>(std::move(device))});
+    ASSIGN_OR_RETURN(auto engine, EngineSide::Open(DeviceOptions(policy)));
+    contenders.push_back({policy, std::move(engine)});
   }
   return contenders;
 }
 
 // Compiling takes longer than measuring, so all of it comes first and side by side.
 void CompileAll(std::span<const Row> rows, std::span<const Contender> contenders) {
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < rows.size() * contenders.size(); i = next++) {
-      const Row& row = rows[i % rows.size()];
-      if (row.route == Row::Route::kUpload) continue;
-      // The row will report any failure that matters, under its name.
-      contenders[i / rows.size()].engine->Compile(row.task).IgnoreError();
-    }
-  };
-  std::vector<std::jthread> workers(std::thread::hardware_concurrency());
-  for (std::jthread& worker : workers) worker = std::jthread(work);
+  // Neighbours often wait for the same kernels, so threads that start together take distant rows.
+  std::vector<const Task*> tasks;
+  for (const Row& row : rows) {
+    if (row.route != Row::Route::kUpload) tasks.push_back(&row.task);
+  }
+  std::ranges::shuffle(tasks, std::mt19937());
+  SideBySide(tasks.size() * contenders.size(), [&](size_t i) {
+    // The row will report any failure that matters, under its name.
+    contenders[i / tasks.size()].engine->Compile(*tasks[i % tasks.size()]).IgnoreError();
+  });
 }
 
 absl::StatusOr<ClientSide> StartDaemon(const std::string& policy) {
@@ -137,20 +142,8 @@ absl::Status Measure(const Row& row, std::span<const Contender> contenders, Resu
   return absl::OkStatus();
 }
 
-absl::Status Run(std::span<const std::string_view> filters) {
-  if (absl::GetFlag(FLAGS_repeats).value_or(1) < 1) {
-    return absl::InvalidArgumentError("--repeats must be at least 1");
-  }
-  const bool sweep = absl::GetFlag(FLAGS_sweep);
+absl::Status MeasureAll(std::span<const Row> rows) {
   const bool quiet = absl::GetFlag(FLAGS_quiet);
-  ASSIGN_OR_RETURN(
-      const std::vector<Row> rows,
-      SelectRows(sweep ? SweepRows(absl::GetFlag(FLAGS_seed)) : StandardRows(), filters));
-  if (absl::GetFlag(FLAGS_list)) {
-    for (const Row& row : rows) std::cout << row.name << '\n';
-    return absl::OkStatus();
-  }
-
   ASSIGN_OR_RETURN(const std::vector<Contender> contenders, OpenContenders());
   std::cout << contenders[0].engine->device_name() << '\n';
   ASSIGN_OR_RETURN(Results results,
@@ -162,8 +155,34 @@ absl::Status Run(std::span<const std::string_view> filters) {
     const absl::Status status = Measure(row, contenders, results);
     if (!status.ok()) results.Add(row.name, "", status, std::nullopt);
   }
-  if (sweep || quiet) results.PrintWorst();
+  if (quiet || absl::GetFlag(FLAGS_sweep)) results.PrintWorst();
   return results.status();
+}
+
+absl::Status Run(std::span<const std::string_view> filters) {
+  if (absl::GetFlag(FLAGS_repeats).value_or(1) < 1 || absl::GetFlag(FLAGS_rounds) < 1) {
+    return absl::InvalidArgumentError("--repeats and --rounds must be at least 1");
+  }
+  const std::vector<std::string> listed =
+      absl::GetFlag(FLAGS_sweep) ? SweepRows(absl::GetFlag(FLAGS_seed)) : StandardRows();
+  ASSIGN_OR_RETURN(const std::vector<Row> rows, SelectRows(listed, filters));
+  if (absl::GetFlag(FLAGS_list)) {
+    for (const Row& row : rows) std::cout << row.name << '\n';
+    return absl::OkStatus();
+  }
+
+  const std::string primitive = absl::GetFlag(FLAGS_tune);
+  if (!primitive.empty() && filters.empty()) {
+    return absl::InvalidArgumentError("--tune needs the rows to tune for, such as ^scan/u32");
+  }
+  ASSIGN_OR_RETURN(const int gpus, backend::cuda::CountDevices());
+  if (gpus == 0) return absl::FailedPreconditionError("this machine has no NVIDIA GPU to measure");
+  if (primitive.empty()) return MeasureAll(rows);
+  return Tune(rows, MakeStopwatch(),
+              {.primitive = primitive,
+               .rounds = absl::GetFlag(FLAGS_rounds),
+               .quiet = absl::GetFlag(FLAGS_quiet),
+               .device = DeviceOptions(absl::GetFlag(FLAGS_policy_overrides))});
 }
 
 }  // namespace

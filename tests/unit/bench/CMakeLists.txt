@@ -1,0 +1,1 @@
+warpmill_test(tuner_test SOURCES tuner_test.cc LIBRARIES warpmill_policy_search)
