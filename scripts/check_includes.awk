@@ -15,6 +15,7 @@ BEGIN {
   may["server/rpc/"] = may["server/engine/"] " server/engine/ gRPC"
   may["server/"] = may["server/rpc/"] " server/rpc/"
   may["clients/"] = "base/ proto/ gRPC"
+  may["clients/examples/kernels/"] = "kernels/"
   may["tests/"] = "base/ kernels/ proto/ server/ clients/ tests/ gRPC"
   may["tests/bench/"] = may["tests/"] " CUB"
   may["tests/reference/"] = "proto/" # It reads plans, but shares no logic with the product.

@@ -1,9 +1,7 @@
 // Runs the programs of clients/examples, which are beside this one.
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmath>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -12,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "tests/client/fixture.h"
+#include "tests/support/execute.h"
 
 namespace warpmill {
 namespace {
@@ -19,20 +18,6 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Pair;
-
-// The exit status, and all that it printed.
-std::pair<int, std::string> Execute(const std::string& program, const std::string& arguments,
-                                    const std::string& environment = "") {
-  const std::string path =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename(program);
-  const std::string command = absl::StrCat(environment, " '", path, "' ", arguments, " 2>&1");
-  // NOLINTNEXTLINE(bugprone-command-processor): the programs are run as a user would run them.
-  FILE* const pipe = popen(command.c_str(), "r");
-  std::string output;
-  for (int c = 0; (c = fgetc(pipe)) != EOF;) output.push_back(static_cast<char>(c));
-  const int status = pclose(pipe);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, output};
-}
 
 std::pair<int, std::string> Demo(const std::string& contents) {
   const std::string path = absl::StrCat(testing::TempDir(), "warpmill-demo-", getpid());
