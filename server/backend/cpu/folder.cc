@@ -11,6 +11,18 @@ namespace {
 
 namespace folds = kernels::folds;
 
+// Combines the first kCount lanes, one half with the other, so that this too takes vectors.
+template <class T, int kCount, class Combine>
+WARPMILL_INLINE T CombineHalves(Stored<T>* lanes, Combine combine) {
+  if constexpr (kCount == 1) {
+    return T(lanes[0]);
+  } else {
+    constexpr int kHalf = kCount / 2;
+    for (int i = 0; i < kHalf; ++i) lanes[i] = combine(T(lanes[i]), T(lanes[i + kHalf]));
+    return CombineHalves<T, kHalf>(lanes, combine);
+  }
+}
+
 // Combines `lift` of each index below `length`, in a fixed order that is not theirs.
 // Independent lanes let the compiler use vectors without reordering anything itself.
 template <class T, class Lift, class Combine>
@@ -24,9 +36,7 @@ WARPMILL_INLINE T CombineInLanes(T identity, int length, Lift lift, Combine comb
 #pragma GCC unroll 4
     for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = combine(T(lanes[lane]), lift(i + lane));
   }
-  T total = identity;
-#pragma GCC unroll 1
-  for (const Stored<T>& lane : lanes) total = combine(total, T(lane));
+  T total = CombineHalves<T, kLanes>(lanes, combine);
   for (; i < length; ++i) total = combine(total, lift(i));
   return total;
 }
@@ -45,7 +55,8 @@ WARPMILL_VECTORISED typename Fold::State ReduceChunk(Fold /*fold*/, typename Fol
   }
 }
 
-// Finds the extreme value with vectors, and looks for its place only if it changes the state.
+// A new extreme soon becomes rare, and testing for one is cheaper than finding it. Only if there is
+// one are its value and then its place looked for.
 template <class T, bool kHighest, bool kSkipNan>
 WARPMILL_VECTORISED folds::Found<T> ReduceChunk(folds::ArgExtreme<T, kHighest, kSkipNan> fold,
                                                 folds::Found<T> state, const T* elements,
@@ -53,9 +64,16 @@ WARPMILL_VECTORISED folds::Found<T> ReduceChunk(folds::ArgExtreme<T, kHighest, k
   const auto length = static_cast<int>(chunk.length);
   const kernels::functions::Beats<kHighest, kSkipNan> beats;
   const auto wide = [&](int i) { return kernels::Widen(Load<T>(elements, i)); };
+  if (state.index >= 0) {
+    const auto holder = kernels::Widen(state.element);
+    using Mask = kernels::BitsOf<decltype(holder)>;
+    Mask beaten = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < length; ++i) beaten |= beats(wide(i), holder) ? Mask(-1) : Mask{0};
+    if (beaten == 0) return state;
+  }
   const auto better = [&](auto a, auto b) { return beats(b, a) ? b : a; };
   const auto best = CombineInLanes(kernels::Widen(fold.Identity().element), length, wide, better);
-  if (state.index >= 0 && !beats(best, kernels::Widen(state.element))) return state;
   for (int i = 0; i < length; ++i) {
     if (!beats(best, wide(i))) {
       return fold.Append(state, fold.Lift(Load<T>(elements, i), chunk.begin + i));
