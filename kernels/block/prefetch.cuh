@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/core/source.h"
+#include "kernels/core/basics.h"
 
 namespace warpmill::kernels {
 
@@ -14,26 +14,6 @@ WARPMILL_DEVICE void Prefetch([[maybe_unused]] const T* from, [[maybe_unused]] i
   if (begin >= end) return;
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin), "r"(u32(end - begin)));
 #endif
-}
-
-template <class T>
-WARPMILL_DEVICE const T* ElementsOf(const T* column) {
-  return column;
-}
-template <class T>
-WARPMILL_DEVICE const T* ElementsOf(WithPrevious<T> paired) {
-  return paired.column;
-}
-
-// Likewise for the columns of `count` rows, as far as they lie below `length`.
-template <class SourceType>
-WARPMILL_DEVICE void PrefetchRows(const SourceType& source, i64 first, i64 count, i64 length) {
-  if (first >= length) return;
-  Apply(
-      [&](auto... column) {
-        (Prefetch(ElementsOf(column) + first, Min(count, length - first)), ...);
-      },
-      source.columns);
 }
 
 }  // namespace warpmill::kernels

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "kernels/block/layout.cuh"
-#include "kernels/block/prefetch.cuh"
 #include "kernels/device/arguments.h"
 #include "kernels/device/atomics.cuh"
 #include "kernels/device/last_block.cuh"
@@ -95,9 +94,6 @@ WARPMILL_DEVICE void DeviceGroups(const SourceType& source, const GroupArgs& arg
   const i64 stride = gridDim.x * args.step * kPolicy.TileSize();
   for (i64 first = blockIdx.x * args.step * kPolicy.TileSize() + Warp() * kPolicy.WarpSize();
        first < args.length && __all_sync(kAllLanes, useful); first += stride) {
-    if (kPolicy.ahead > 0 && Lane() == 0) {
-      PrefetchRows(source, first + kPolicy.ahead * stride, kPolicy.WarpSize(), args.length);
-    }
     WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
         source, first, args.length, [&](int offset, const auto& rows, int valid) {
           Array<u32, kPolicy.items> groups;

@@ -27,80 +27,84 @@ struct Parcel {
 //   Pack(rows, first, offset, valid)
 //                               as WarpLoad() visits, for the part that starts at `first`
 //   Total(first)                of the part
-//   Shelve(at)                  moves what has been packed there, unless that is 0, and starts
-//   another part Send(args, parcel, before) Finish(args, total)         one thread, once for the
-//   launch
+//   Shelve(at)                  copies what is packed there, unless that is 0, and starts anew
+//   Send(args, parcel, before)
+//   Finish(args, total)         one thread, once for the launch
 template <TilePolicy kPolicy, class Packer>
 class PackingPass {
   using Fold = typename Packer::Fold;
   using State = typename Fold::State;
   static constexpr int kWarps = kPolicy.threads / kWarpSize;
   static constexpr int kBatch = kWarpSize * kPolicy.items * kPolicy.batch;
-  static constexpr int kSpare = kPolicy.PackedSize() - kPolicy.WarpSize();
+  static constexpr int kShelf = kPolicy.WarpSize();
+  static constexpr int kShelfRoom = kPolicy.PackedSize() - kShelf;
   static constexpr u32 kNoTile = ~0U;
 
-  struct Storage {
-    // For the tile that is being packed and the one that waits. First each part's total; then what
-    // comes before each in the tile, followed by the tile's total; then what comes before it in
-    // all.
-    State parts[2][kWarps + 1];
+  // A tile that has been packed, or is about to be.
+  struct Packed {
     u32 tile;
+    int count;
   };
 
  public:
   template <class SourceType>
   WARPMILL_DEVICE static void Run(const SourceType& source, const SelectArgs& args) {
-    __shared__ Storage storage;
+    __shared__ u32 next;
     if (threadIdx.x == 0) {
       OpenTickets(args.tree);
-      storage.tile = TakeTile(args.tree);
+      next = TakeTile(args.tree);
     }
     Packer packer;
-    u32 waiting = kNoTile;
-    int waiting_count = 0;
-    for (int turns = args.turns, side = 0;; side ^= 1) {
+    Packed shelved{kNoTile};
+    for (int turn = 1;; ++turn) {
       __syncthreads();
-      const u32 tile = storage.tile < args.tree.tiles ? storage.tile : kNoTile;
-      if (tile != kNoTile) Pack(packer, source, args, FirstOf(args, tile), storage.parts[side]);
-      const bool is_last = --turns == 0 || tile == kNoTile;
-      const bool shelves =
-          !__syncthreads_or(Packer::kFillsSlab || packer.count > kSpare) && !is_last;
+      const u32 tile = next < args.tree.tiles ? next : kNoTile;
+      if (tile != kNoTile) Pack(packer, source, args, FirstOf(args, tile), PartsOf(turn));
+      const bool is_large = __syncthreads_or(Packer::kFillsSlab || packer.count > kShelfRoom);
+      const bool is_last = turn == args.turns || tile == kNoTile;
+      const bool shelves = !is_large && !is_last;
 
       // A tile is taken only when its block is about to load it. Any earlier, and later tiles would
-      // wait for whatever this block is waiting for.
-      if (shelves && threadIdx.x == kPolicy.threads / 2) storage.tile = TakeTile(args.tree);
-      if (Warp() == 0 && tile != kNoTile) Publish(args, tile, storage.parts[side]);
-      const auto for_each_due = [&](auto visit) {
-#pragma unroll 1
-        for (int age = 1; age >= (shelves ? 1 : 0); --age) {
-          const u32 due = age == 1 ? waiting : tile;
-          if (due != kNoTile) visit(age == 1, due, storage.parts[side ^ age]);
-        }
-      };
-      for_each_due([&](bool waited, u32 due, State* parts) {
-        if (Warp() == (waited ? kWarps - 1 : 0)) Resolve(args, due, parts);
-      });
-      __syncthreads();
-      for_each_due([&](bool waited, u32 due, const State* parts) {
-        const i64 first = FirstOf(args, due);
-        packer.Send(args,
-                    waited ? Parcel{first, kPolicy.WarpSize(), waiting_count}
-                           : Parcel{first, 0, packer.count},
-                    parts[Warp()]);
-      });
+      // wait for whatever this block is waiting for: a dense select then takes half as long again.
+      if (shelves && threadIdx.x == kPolicy.threads / 2) next = TakeTile(args.tree);
+      if (Warp() == 0 && tile != kNoTile) Publish(args, tile, PartsOf(turn));
+      Deliver(packer, args, turn, shelved, {shelves ? kNoTile : tile, packer.count});
       if (is_last) return;
 
-      waiting = shelves ? tile : kNoTile;
-      waiting_count = packer.count;
+      shelved = {shelves ? tile : kNoTile, packer.count};
       __syncwarp();
-      packer.Shelve(shelves ? kPolicy.WarpSize() : 0);
+      packer.Shelve(shelves ? kShelf : 0);
       if (shelves) continue;
       __syncthreads();
-      if (threadIdx.x == 0) storage.tile = TakeTile(args.tree);
+      if (threadIdx.x == 0) next = TakeTile(args.tree);
     }
   }
 
  private:
+  // First the total of each warp's part of that turn's tile. Once published, what comes before each
+  // within the tile, and then the tile's total. Once resolved, all that comes before each.
+  WARPMILL_DEVICE static State* PartsOf(int turn) {
+    __shared__ State parts[2][kWarps + 1];
+    return parts[turn & 1];
+  }
+
+  // Either may have no tile. The loops keep the code single. A barrier.
+  WARPMILL_DEVICE static void Deliver(const Packer& packer, const SelectArgs& args, int turn,
+                                      Packed shelved, Packed fresh) {
+#pragma unroll 1
+    for (int age = 1; age >= 0; --age) {
+      const u32 tile = age == 1 ? shelved.tile : fresh.tile;
+      if (tile != kNoTile && Warp() == age * (kWarps - 1)) Resolve(args, tile, PartsOf(turn - age));
+    }
+    __syncthreads();
+#pragma unroll 1
+    for (int age = 1; age >= 0; --age) {
+      const auto [tile, count] = age == 1 ? shelved : fresh;
+      if (tile == kNoTile) continue;
+      packer.Send(args, {FirstOf(args, tile), age * kShelf, count}, PartsOf(turn - age)[Warp()]);
+    }
+  }
+
   WARPMILL_DEVICE static i64 FirstOf(const SelectArgs& args, u32 tile) {
     return (i64{tile} * kWarps + Warp()) * args.part;
   }

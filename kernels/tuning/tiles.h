@@ -12,7 +12,6 @@ struct TilePolicy {
   int items;
   int lines;
   int batch;
-  int ahead = 0;  // If positive, a warp prefetches its rows of the tile so many turns later.
 
   WARPMILL_INLINE constexpr int WarpSize() const { return kWarpSize * items * lines; }
   WARPMILL_INLINE constexpr int TileSize() const { return threads * items * lines; }
@@ -36,6 +35,10 @@ namespace tuning {
 // Compile time grows faster than the code, so a large expression is unrolled less.
 inline constexpr int kUnrolledNodes = 640;
 
+// A larger expression needs 128 registers a thread. With fewer it spills, into a cache that the
+// tiles have left little room for.
+inline constexpr int kHeavyNodes = 40;
+
 // Enough for accesses of 16 bytes.
 constexpr int Items(RowShape row) {
   int items = 16 / row.widest;
@@ -45,6 +48,7 @@ constexpr int Items(RowShape row) {
 
 // The most lines that divide `lines` and keep a thread's loads within `bytes`.
 constexpr int Batch(RowShape row, int lines, int bytes) {
+  if (row.nodes > 2 * kHeavyNodes) return 1;
   const int items = Items(row);
   const int registers = Max(4, items * row.loaded);
   int batch = Max(1, Min(bytes / registers, kUnrolledNodes / (items * row.nodes) - 1));
@@ -55,10 +59,11 @@ constexpr int Batch(RowShape row, int lines, int bytes) {
 // The most threads, with this many lines, whose rows fit their share of the shared memory.
 constexpr TilePolicy Parked(Architecture architecture, RowShape row, int lines, int load_bytes,
                             bool spare = false) {
-  const int blocks = architecture.shared_bytes > 128 << 10 ? 3 : 2;
+  const bool heavy = row.nodes > kHeavyNodes;
+  const int blocks = architecture.shared_bytes > 128 << 10 && !heavy ? 3 : 2;
   const int warp_bytes =
       kWarpSize * Items(row) * (lines + (spare ? CeilDiv(lines, 12) : 0)) * Max(row.parked, 1);
-  const int warps = Min(architecture.SharedBytesEach(blocks) / warp_bytes, 16);
+  const int warps = Min(architecture.SharedBytesEach(blocks) / warp_bytes, heavy ? 8 : 16);
   return {warps * kWarpSize, blocks, Items(row), lines, Batch(row, lines, load_bytes)};
 }
 
@@ -88,7 +93,8 @@ constexpr TilePolicy MapPolicy(Architecture /*unused*/, RowShape row) {
 }
 
 constexpr TilePolicy ReducePolicy(Architecture /*unused*/, RowShape row) {
-  return {512, 2, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
+  return {row.nodes > tuning::kHeavyNodes ? 256 : 512, 2, tuning::Items(row), 4,
+          tuning::Batch(row, 4, 64)};
 }
 
 constexpr TilePolicy SegmentsPolicy(Architecture /*unused*/, RowShape row) {
@@ -100,7 +106,7 @@ constexpr TilePolicy CountPolicy(RowShape row) {
 }
 
 constexpr TilePolicy GroupsPolicy(RowShape row) {
-  return {512, 1, tuning::Items(row), 4, tuning::Batch(row, 4, 128), 1};
+  return {512, 1, tuning::Items(row), 4, tuning::Batch(row, 4, 128)};
 }
 
 // How many bins a block of that policy can hold.
@@ -130,8 +136,8 @@ constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
     items /= 2;
   const int line_bytes = kWarpSize * items * row.parked;
   const int lines = Clamp(8192 / line_bytes, 1, 8);
-  const int warps =
-      Min(architecture.SharedBytesEach(2) / ((lines + 1) * line_bytes), row.nodes > 40 ? 8 : 12);
+  const int warps = Min(architecture.SharedBytesEach(2) / ((lines + 1) * line_bytes),
+                        row.nodes > tuning::kHeavyNodes ? 8 : 12);
   return {warps * kWarpSize, 2, items, lines, 1};
 }
 

@@ -17,6 +17,18 @@ size_t BytesOf(const plan::Launch& launch) {
   return std::max(written, launch.length * sizeof(int64_t));
 }
 
+// Changing lanes costs a wait for the device, so the short launches that prepare for a long one
+// count as long themselves.
+size_t WidestOfNext(std::span<const plan::Launch> launches) {
+  constexpr size_t kLookAhead = 3;
+  size_t widest = 0;
+  for (const plan::Launch& launch : launches.first(std::min(kLookAhead, launches.size()))) {
+    if (plan::Is<plan::Copy>(launch.operation->primitive)) break;
+    widest = std::max(widest, BytesOf(launch));
+  }
+  return widest;
+}
+
 }  // namespace
 
 Attempt::Attempt(Node& node, Station& station, Tenant& tenant, const plan::Program& program,
@@ -88,9 +100,10 @@ absl::Status Attempt::RunStage(std::span<const plan::Launch> stage) {
 absl::Status Attempt::StartAll(std::span<const plan::Launch> stage) {
   size_t remaining = 0;
   for (const plan::Launch& launch : stage) remaining += BytesOf(launch);
-  for (const plan::Launch& launch : stage) {
+  for (; !stage.empty(); stage = stage.subspan(1)) {
+    const plan::Launch& launch = stage.front();
     const auto* copy = std::get_if<plan::Copy>(&launch.operation->primitive);
-    RETURN_IF_ERROR(lease_.Ready(copy != nullptr ? 0 : BytesOf(launch), remaining));
+    RETURN_IF_ERROR(lease_.Ready(WidestOfNext(stage), remaining));
     RETURN_IF_ERROR(buffers_.Provide(launch, lease_.queue()));
     RETURN_IF_ERROR(copy != nullptr ? lease_.Copy(buffers_.address(launch.outputs[0].buffer),
                                                   buffers_.address(launch.arrays[0]),

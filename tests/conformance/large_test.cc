@@ -66,9 +66,11 @@ void CheckRuns(const Array& bytes, int64_t at_least) {
   const Runs runs = FindRuns({bytes});
   const Array& values = runs.keys[0];
   ExpectTrue({Length(values) == Sum(Earlier(bytes) != Later(bytes)) + 1, Length(values) > at_least,
-              All(Earlier(values) != Later(values)), All(runs.lengths > 0),
-              Sum(runs.lengths) == Length(bytes), All(values == Gather(bytes, runs.offsets)),
-              All(values == Gather(bytes, runs.offsets + runs.lengths - 1))});
+              All(Earlier(values) != Later(values)), All(values == Gather(bytes, runs.offsets))});
+  ExpectTrue({All(runs.lengths > 0), Sum(runs.lengths) == Length(bytes)});
+  // Offsets and lengths together take 16 bytes an element.
+  const Runs first = FindRuns({Slice(bytes, {.stop = int64_t{1} << 31})});
+  ExpectTrue({All(Earlier(first.offsets + first.lengths) == Later(first.offsets))});
 }
 
 // A warp packs one tile while the last waits beside it, for as long as both fit.

@@ -64,7 +64,7 @@ class Variations {
 // `value` * `times` / `over`, down to a multiple of `unit`.
 int Scale(int value, int times, int over, int unit) { return value * times / over / unit * unit; }
 
-std::vector<Policy> TileNeighbours(const Policy& policy, int max_warps, bool prefetches) {
+std::vector<Policy> TileNeighbours(const Policy& policy, int max_warps) {
   Variations<TilePolicy> all(policy);
   const TilePolicy& base = all.base();
   const auto add = [&](int threads, int blocks, int lines, int batch) {
@@ -90,9 +90,6 @@ std::vector<Policy> TileNeighbours(const Policy& policy, int max_warps, bool pre
   }
   for (const int batch : {base.batch / 2, base.batch - 1, base.batch + 1, base.batch * 2}) {
     if (batch >= 1) add(base.threads, base.blocks, std::max(base.lines / batch, 1) * batch, batch);
-  }
-  if (prefetches) {
-    for (const int ahead : {base.ahead / 2, std::max(1, base.ahead * 2)}) all.Add().ahead = ahead;
   }
   return all.Those([&](const TilePolicy& next) {
     return next.threads >= kWarpSize && next.threads <= max_warps * kWarpSize &&
@@ -142,8 +139,8 @@ std::vector<Policy> SortNeighbours(const Policy& policy, int max_warps) {
 
 absl::StatusOr<PolicySpace> PolicySpace::Of(std::string_view primitive) {
   constexpr PolicySpace kSpaces[] = {
-      {"reduce", 32, true},   {"scan", 32, false},  {"select", 14, false}, {"runs", 14, false},
-      {"segments", 32, true}, {"groups", 32, true}, {"sort", 32, true},    {"map", 32, false},
+      {"reduce", 32},   {"scan", 32},   {"select", 31}, {"runs", 31},
+      {"segments", 32}, {"groups", 32}, {"sort", 16},   {"map", 32},
   };
   std::vector<std::string_view> known;
   for (const PolicySpace& space : kSpaces) {
@@ -157,7 +154,7 @@ absl::StatusOr<PolicySpace> PolicySpace::Of(std::string_view primitive) {
 
 std::vector<Policy> PolicySpace::Neighbours(const Policy& policy) const {
   return primitive_ == "sort" ? SortNeighbours(policy, max_warps_)
-                              : TileNeighbours(policy, max_warps_, prefetches_);
+                              : TileNeighbours(policy, max_warps_);
 }
 
 std::string PolicySpace::Override(const Policy& from, const Policy& to) const {

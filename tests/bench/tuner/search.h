@@ -33,12 +33,11 @@ class PolicySpace {
   std::string_view primitive() const { return primitive_; }
 
  private:
-  constexpr PolicySpace(std::string_view primitive, int max_warps, bool prefetches)
-      : primitive_(primitive), max_warps_(max_warps), prefetches_(prefetches) {}
+  constexpr PolicySpace(std::string_view primitive, int max_warps)
+      : primitive_(primitive), max_warps_(max_warps) {}
 
   std::string_view primitive_;
   int max_warps_;
-  bool prefetches_;  // Whether its kernels heed `ahead`.
 };
 
 // Gives each policy's cost, or none if it is unusable. It may give fewer, to end the search.

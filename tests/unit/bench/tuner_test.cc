@@ -25,8 +25,7 @@ using kernels::TilePolicy;
 using testing::HasSubstr;
 
 constexpr kernels::Architecture kHopper = kernels::ArchitectureFor(90);
-constexpr TilePolicy kTile = {
-    .threads = 256, .blocks = 2, .items = 4, .lines = 8, .batch = 4, .ahead = 1};
+constexpr TilePolicy kTile = {.threads = 256, .blocks = 2, .items = 4, .lines = 8, .batch = 4};
 
 template <class Typed>
 Policy FieldsOf(Typed policy) {
@@ -56,9 +55,9 @@ std::vector<Typed> NeighboursOf(std::string_view primitive, Typed start) {
 TEST(Overrides, KeepZeroOrReplaceEachField) {
   TilePolicy expected = kTile;
   expected.blocks = 3;
-  expected.ahead = 0;
-  EXPECT_EQ(FieldsOf(Overridden("groups=0,3,0,0,0,-1", "groups", kTile)), FieldsOf(expected));
-  EXPECT_EQ(FieldsOf(Overridden("groups=0,5,0,0,0,-1;groups=0,3", "groups", kTile)),
+  expected.batch = 0;
+  EXPECT_EQ(FieldsOf(Overridden("groups=0,3,0,0,-1", "groups", kTile)), FieldsOf(expected));
+  EXPECT_EQ(FieldsOf(Overridden("groups=0,5,0,0,-1;groups=0,3", "groups", kTile)),
             FieldsOf(expected));
   EXPECT_EQ(FieldsOf(Overridden("groups=0,3", "scan", kTile)), FieldsOf(kTile));
 }
@@ -90,7 +89,7 @@ TEST(Neighbours, OfTilesKeepTheirRules) {
       const bool packs = primitive == std::string("select") || primitive == std::string("runs");
       for (const TilePolicy& next : neighbours) {
         EXPECT_EQ(next.threads % kernels::kWarpSize, 0);
-        EXPECT_LE(next.threads, packs ? 448 : 1024);
+        EXPECT_LE(next.threads, packs ? 992 : 1024);
         EXPECT_GT(next.TileSize() * next.blocks, 0);
         EXPECT_EQ(next.lines % next.batch, 0);
       }
@@ -127,13 +126,13 @@ std::optional<Policy> Search(int rounds, const std::function<std::optional<doubl
 }
 
 TEST(Descend, TakesAStepEachRound) {
-  const Policy goal = FieldsOf(TilePolicy{512, 2, 4, 8, 2, 0});
+  const Policy goal = FieldsOf(TilePolicy{512, 2, 4, 8, 2});
   const auto misses = [&](const Policy& policy) {
     double count = 1;
     for (size_t i = 0; i < goal.size(); ++i) count += policy[i] == goal[i] ? 0 : 1;
     return count;
   };
-  EXPECT_EQ(misses(Search(1, misses).value()), 3);
+  EXPECT_EQ(misses(Search(1, misses).value()), 2);
   EXPECT_EQ(Search(10, misses), goal);
 }
 
