@@ -161,6 +161,7 @@ struct GroupArgs {
 
   i64 length;
   i64 step;  // From one tile to the next, in tiles; more than 1 for a sample.
+  u64 seed;
   KeySet* set;
   u32 limit;     // Of the set's count.
   u32 groups;    // The first so many of its keys are folded; any other is only added to it.

@@ -15,16 +15,18 @@
 
 namespace warpmill::kernels {
 
+// The seed is odd, and random, so that no keys can be chosen to collide.
 template <int kBits>
-WARPMILL_DEVICE u32 SlotOf(u64 key) {
-  return u32((key ^ key >> 32) * kGoldenRatio >> (64 - kBits));
+WARPMILL_DEVICE u32 SlotOf(u64 key, u64 seed) {
+  const u64 mixed = key * seed;
+  return u32((mixed ^ mixed >> 32) * kGoldenRatio >> (64 - kBits));
 }
 
 // Any thread may call this. False once the set has passed its limit.
-__device__ __noinline__ inline bool Learn(KeySet& set, u32 limit, u64 key) {
+__device__ __noinline__ inline bool Learn(KeySet& set, u32 limit, u64 seed, u64 key) {
   const volatile KeySet& now = set;
   const u64 mark = key != 0 ? key : 1;
-  u32 slot = key != 0 ? SlotOf<KeySet::kSlotBits>(key) : KeySet::kSlots;
+  u32 slot = key != 0 ? SlotOf<KeySet::kSlotBits>(key, seed) : KeySet::kSlots;
   for (; now.slots[slot] != mark; slot = (slot + 1) % KeySet::kSlots) {
     if (now.count > limit) return false;
     if (now.slots[slot] != 0 && now.slots[slot] != mark) continue;
@@ -46,12 +48,14 @@ class KeyTable {
 
   // A barrier.
   WARPMILL_DEVICE explicit KeyTable(const GroupArgs& args)
-      : numbers_(DynamicShared<u16>()), keys_(reinterpret_cast<u64*>(numbers_ + kSlots)) {
+      : seed_(args.seed),
+        numbers_(DynamicShared<u16>()),
+        keys_(reinterpret_cast<u64*>(numbers_ + kSlots)) {
     for (u32 slot = threadIdx.x; slot < kSlots; slot += blockDim.x) numbers_[slot] = kUnknown;
     __syncthreads();
     for (u32 number = threadIdx.x; number < args.groups; number += blockDim.x) {
       keys_[number] = args.set->keys[number];
-      u32 slot = SlotOf<GroupArgs::kSlotBits>(keys_[number]);
+      u32 slot = SlotOf<GroupArgs::kSlotBits>(keys_[number], seed_);
       while (atomicCAS(&numbers_[slot], u16(kUnknown), u16(number)) != kUnknown) {
         slot = (slot + 1) % kSlots;
       }
@@ -60,7 +64,7 @@ class KeyTable {
   }
 
   WARPMILL_DEVICE u32 Find(u64 key) const {
-    u32 slot = SlotOf<GroupArgs::kSlotBits>(key);
+    u32 slot = SlotOf<GroupArgs::kSlotBits>(key, seed_);
     while (numbers_[slot] != kUnknown && keys_[numbers_[slot]] != key) slot = (slot + 1) % kSlots;
     return numbers_[slot];
   }
@@ -69,6 +73,7 @@ class KeyTable {
   WARPMILL_DEVICE void* end(const GroupArgs& args) const { return keys_ + args.groups; }
 
  private:
+  u64 seed_;
   u16* numbers_;
   u64* keys_;
 };
@@ -102,7 +107,7 @@ WARPMILL_DEVICE void DeviceGroups(const SourceType& source, const GroupArgs& arg
             const u64 key = Get<sizeof...(Folds)>(rows[i]);
             groups[i] = i < valid ? table.Find(key) : KeyTable::kUnknown;
             if (i < valid && groups[i] == KeyTable::kUnknown && useful) {
-              useful = Learn(*args.set, args.limit, key);
+              useful = Learn(*args.set, args.limit, args.seed, key);
             }
           }
 #pragma unroll 1

@@ -5,6 +5,9 @@
 
 namespace warpmill::kernels {
 
+// The lines of a slab in a PackingPass, which has some to spare.
+WARPMILL_INLINE constexpr int PackedLines(int lines) { return lines + CeilDiv(lines, 12); }
+
 // A warp reads `lines` lines of a tile, `batch` at a time; a line is `items` rows for each lane.
 struct TilePolicy {
   int threads;
@@ -15,9 +18,8 @@ struct TilePolicy {
 
   WARPMILL_INLINE constexpr int WarpSize() const { return kWarpSize * items * lines; }
   WARPMILL_INLINE constexpr int TileSize() const { return threads * items * lines; }
-  // A warp's slab in a PackingPass.
   WARPMILL_INLINE constexpr int PackedSize() const {
-    return kWarpSize * items * (lines + CeilDiv(lines, 12));
+    return kWarpSize * items * PackedLines(lines);
   }
 };
 
@@ -62,7 +64,7 @@ constexpr TilePolicy Parked(Architecture architecture, RowShape row, int lines, 
   const bool heavy = row.nodes > kHeavyNodes;
   const int blocks = architecture.shared_bytes > 128 << 10 && !heavy ? 3 : 2;
   const int warp_bytes =
-      kWarpSize * Items(row) * (lines + (spare ? CeilDiv(lines, 12) : 0)) * Max(row.parked, 1);
+      kWarpSize * Items(row) * (spare ? PackedLines(lines) : lines) * Max(row.parked, 1);
   const int warps = Min(architecture.SharedBytesEach(blocks) / warp_bytes, heavy ? 8 : 16);
   return {warps * kWarpSize, blocks, Items(row), lines, Batch(row, lines, load_bytes)};
 }
@@ -136,7 +138,7 @@ constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
     items /= 2;
   const int line_bytes = kWarpSize * items * row.parked;
   const int lines = Clamp(8192 / line_bytes, 1, 8);
-  const int warps = Min(architecture.SharedBytesEach(2) / ((lines + 1) * line_bytes),
+  const int warps = Min(architecture.SharedBytesEach(2) / (PackedLines(lines) * line_bytes),
                         row.nodes > tuning::kHeavyNodes ? 8 : 12);
   return {warps * kWarpSize, 2, items, lines, 1};
 }

@@ -120,11 +120,11 @@ void DropDead(Graph& graph) {
   std::vector<Instruction>& instructions = graph.instructions();
   auto kept = instructions.rbegin();
   for (auto next = instructions.rbegin(); next != instructions.rend(); ++next) {
-    const bool live = next->outputs.empty()
-                          ? live_terms[next->count]
-                          : std::ranges::any_of(next->outputs, [&](BufferId id) -> bool {
-                              return live_buffers[id];
-                            });
+    // Selects with one count leave it to one of them, which has no outputs.
+    const bool gives_count = next->outputs.empty() || Is<Group>(next->primitive);
+    const bool live =
+        (gives_count && live_terms[next->count]) ||
+        std::ranges::any_of(next->outputs, [&](BufferId id) -> bool { return live_buffers[id]; });
     if (!live) continue;
     mark(Roots(*next));
     std::iter_swap(kept++, next);

@@ -119,8 +119,13 @@ Folded ReduceAll(Value array, Fold fold) {
 Folded ReduceSegments(Value array, Fold fold, Value offsets) {
   Graph& graph = array.graph();
   const auto make = [&](Type type) { return graph.NewBuffer(type, offsets.length() - 1); };
-  return AsFolded(graph.Append(Reduce{{fold}, /*segmented=*/true}, array.length(), {array},
-                               OutputsFor(fold, make), SegmentsAt(offsets)));
+  Folded folded = AsFolded(graph.Append(Reduce{{fold}, /*segmented=*/true}, array.length(), {array},
+                                        OutputsFor(fold, make), SegmentsAt(offsets)));
+  // Wrong offsets can leave any byte there, and kernels count on a BOOL being 0 or 1.
+  if (fold.type == Type::kBool) {
+    folded.element = Cast(BitCast(folded.element, Type::kUint8), Type::kBool);
+  }
+  return folded;
 }
 
 Folded ReduceRuns(Value array, Fold fold, Value heads) {

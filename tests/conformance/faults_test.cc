@@ -82,6 +82,10 @@ TEST_F(Faults, OffsetsThatDoNotCoverTheArrayOnce) {
          TopK(x, 2, {.segments = segments}).values, TopK(x, 2, {.segments = segments}).offsets},
         2, 0));
   }
+  // No segment is written, and the select runs before the fault is known.
+  const Segments beyond = Segments::ByOffsets(
+      trial.Input(ref::Array::Of(ref::kInt64, std::vector<ref::Real>(kLength + 1, 1e15))));
+  ExpectEachFails({Select(x, Any(x, {.segments = beyond}))});
   ExpectEachFails({Sum(Ints({}), {.segments = Segments::ByOffsets(Ints({0, 1}))}),
                    CumulativeSum(Ints({}), {.segments = Segments::ByOffsets(Ints({1}))})});
 }

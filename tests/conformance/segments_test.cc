@@ -309,6 +309,16 @@ TEST(OfGroups, AroundTheLimitsOfATable) {
   }
 }
 
+TEST(OfGroups, OnlyTheirNumber) {
+  for (const size_t length : {100, 20'000}) {
+    Trial trial({});
+    const Array x = trial.Input(Counts(ref::kInt32, length, 5));
+    trial.Expect("count", Length(GroupBy({x}, {{Operator::kSum, x}}).aggregates[0]),
+                 ref::Array::Of(ref::kInt64, {5}));
+    trial.Run();
+  }
+}
+
 TEST(OfGroups, OnlySomeResults) {
   Sweep(ref::kTypes, 1, [](Case& c) {
     const auto groups = [&] {

@@ -161,16 +161,18 @@ def test_a_forked_child_keeps_its_results_and_is_told_why_it_cannot_run_jobs():
     assert output.split() == ["True", "True", "True", "100000", "0", "6"]
 
 
-def test_a_child_forked_after_the_connection_closed_makes_its_own():
+def test_a_child_can_connect_only_if_its_parent_never_has():
     output = run_python("""
-        import os, signal, warnings
+        import os, warnings
         warnings.simplefilter("ignore")
-        with wm.connect():
-            wm.sum(np.ones(1 << 21)).item()
-        if os.fork() == 0:
-            signal.alarm(60)
-            print(wm.sum(np.ones(1 << 21)).item())
-        else:
-            print(os.wait()[1])
+        for _ in range(2):
+            if os.fork() == 0:
+                try:
+                    print(wm.sum(np.ones(1 << 21)).item())
+                except wm.UnavailableError as error:
+                    print("spawn" in str(error))
+                break
+            os.wait()
+            wm.connect().close()
     """)
-    assert output.split() == ["2097152.0", "0"]
+    assert output.split() == ["2097152.0", "True"]

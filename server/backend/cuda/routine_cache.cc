@@ -34,8 +34,8 @@ std::shared_ptr<const RoutineCache::Entry> RoutineCache::Find(const plan::Operat
 
 std::shared_ptr<const RoutineCache::Entry> RoutineCache::MakeEntry(
     const plan::Operation& operation) {
-  auto entry = std::make_shared<Entry>(MakeRoutine(operation, target_),
-                                       MaxLength(operation, target_.multiprocessors));
+  auto entry =
+      std::make_shared<Entry>(MakeRoutine(operation, target_), MaxLength(operation, target_));
   for (const KernelSpec& spec : entry->routine->kernels()) {
     std::weak_ptr<Kernel>& known = by_source_[spec.source];
     std::shared_ptr<Kernel> kernel = known.lock();

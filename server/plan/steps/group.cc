@@ -135,7 +135,7 @@ Results Lower(const v1::Runs& step, const StepContext& context) {
   ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(runs, std::nullopt, context.field()));
   Values results = Join({firsts, reduced, {runs.starts(), runs.Lengths()}});
   if (!step.non_trivial()) return results;
-  // This saves a pass over the runs the lengths that it would only read.
+  // Lengths from the starts need not be stored, only to be read again.
   const Value starts = runs.starts();
   const Value is_last = IndicesOf(starts) == starts.length() - 1;
   results.back() = Where(is_last, keys[0].length(), Neighbour(starts, 1)) - starts;

@@ -30,7 +30,7 @@ absl::StatusOr<SortKey> ReadKey(const v1::Sort::Key& message, const StepContext&
 
 // The indices, in order, of a few elements among which are the first k of the sort, where k is at
 // most the length. The array is cut into at least k stretches, and those are ranked by their own
-// first elements. The k best then hold the winners, none of which comes after the k-th's first.
+// best elements. The k best then hold the winners, none of which comes after the k-th's best.
 Value Candidates(Value array, Value k, bool descending) {
   Graph& graph = array.graph();
   const Value per_winner = Maximum(array.length() / Maximum(k, graph.Int(1)), graph.Int(1));

@@ -22,12 +22,13 @@ _CONNECT_SECONDS = 10.0
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.01, 0.5  # Between attempts to reconnect.
 _CLOSED = "the connection is closed; call wm.connect() again"
 _FORKED = (
-    "this process was forked from one that had a connection open, and gRPC does not survive that; "
+    "this process was forked from one that had connected, and gRPC does not survive that; "
     "start workers with multiprocessing's 'spawn' or 'forkserver' method, or fork before connecting"
 )
 
 _open: list["Connection"] = []  # Oldest first.
 _opening_default = threading.Lock()
+_connected = False  # Ever: gRPC's threads go on for a while after the last connection closes.
 _forked = False
 
 
@@ -48,6 +49,7 @@ class Connection:
         max_idle_bytes: int | None,
         daemon: "LocalDaemon | None" = None,
     ) -> None:
+        global _connected
         if not connect_timeout > 0:
             raise InvalidArgumentError(f"connect_timeout: {connect_timeout} is not above zero")
         self.address = address.text
@@ -61,6 +63,7 @@ class Connection:
         self._refusal: str | None = None  # Why it will never work again.
         self._reconnecting = threading.Lock()
         self._pool: Pool | None = None  # A remote daemon shares no memory.
+        _connected = True
         # New jobs go to the last. Those before it are retired, and may be finishing theirs.
         self._workspaces = [self._open_workspace(time.monotonic() + connect_timeout, retry=False)]
         if address.directory is not None:
@@ -265,8 +268,8 @@ def _before_fork() -> None:
 
 def _after_fork_in_child() -> None:
     global _forked
+    _forked = _connected
     while _open:
-        _forked = True
         _open.pop()._disown()
 
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "server/backend/cuda/routines/random_seed.h"
 #include "server/backend/cuda/routines/routines.h"
 #include "server/backend/cuda/routines/source.h"
 
@@ -41,6 +42,7 @@ class GroupsRoutine final : public Routine {
     if (operands.length == 0) return absl::OkStatus();
     auto* set = reinterpret_cast<KeySet*>(operands.scratch.data());
     GroupArgs args{.length = operands.length,
+                   .seed = RandomSeed() | 1,
                    .set = set,
                    .limit = static_cast<uint32_t>(limit_),
                    .partials = set + 1,

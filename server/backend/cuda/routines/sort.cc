@@ -4,10 +4,10 @@
 #include <optional>
 #include <utility>
 
-#include "absl/random/random.h"
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "server/backend/cuda/routines/count_grid.h"
+#include "server/backend/cuda/routines/random_seed.h"
 #include "server/backend/cuda/routines/routines.h"
 #include "server/backend/cuda/routines/sort_layout.h"
 #include "server/backend/cuda/routines/source.h"
@@ -85,6 +85,7 @@ class Sorting {
       if (args_.report->segments == 0) return absl::OkStatus();
     } else {
       const bool crowded =
+          layout.buckets == kernels::kDigits * kernels::kDigits &&
           args_.length > int64_t{layout.buckets} * kernels_.policy.Capacity() * 9 / 10;
       if (crowded) args_.longest = kernels_.policy.Large().Capacity();
       RETURN_IF_ERROR(FirstLevel(layout));
@@ -138,7 +139,7 @@ class Sorting {
     constexpr int64_t kMaxBlocks = 128;
     const auto blocks =
         CeilDiv<int64_t>(args_.buckets * kSamplesPerBucket, kernels::SortCurve::kSamplesPerBlock);
-    Reseed();
+    args_.seed = RandomSeed();
     return launcher_.Launch(kernels_.fit_curve, {std::min(blocks, kMaxBlocks)}, args_);
   }
 
@@ -155,7 +156,7 @@ class Sorting {
     const ptrdiff_t zeros = reinterpret_cast<std::byte*>(tables.counts + level.digits) -
                             reinterpret_cast<std::byte*>(tables.tally);
     RETURN_IF_ERROR(launcher_.Zero(tables.tally, zeros));
-    Reseed();
+    args_.seed = RandomSeed();
     RETURN_IF_ERROR(launcher_.Launch(kernels_.choose_splitters, {level.segments}, args_));
     RETURN_IF_ERROR(launcher_.Launch(kernels_.count_digits, {level.tiles}, args_));
     RETURN_IF_ERROR(launcher_.Launch(kernels_.place_digits, {level.segments}, args_));
@@ -182,12 +183,6 @@ class Sorting {
   absl::Status Output(KernelId<SortArgs> kernel, int64_t blocks) {
     args_.to = output_;
     return launcher_.Launch(kernel, {blocks}, args_);
-  }
-
-  // The result does not depend on the samples, and no input can be built to defeat them.
-  void Reseed() {
-    thread_local absl::InsecureBitGen generator;
-    args_.seed = absl::Uniform<uint64_t>(generator);
   }
 
   const SortKernels& kernels_;
