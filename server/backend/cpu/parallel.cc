@@ -1,6 +1,8 @@
 #include "server/backend/cpu/parallel.h"
 
 #include <cstring>
+#include <thread>
+#include <vector>
 
 #include "kernels/core/basics.h"
 #include "oneapi/tbb/parallel_for.h"
@@ -22,8 +24,19 @@ void ForEachPiece(size_t size, absl::FunctionRef<void(Stretch)> work) {
 int ThreadCount() { return tbb::this_task_arena::max_concurrency(); }
 
 void RunTasks(int64_t count, absl::FunctionRef<void(int64_t)> task) {
+#ifdef __SANITIZE_THREAD__
+  // ThreadSanitizer cannot see how a prebuilt oneTBB hands tasks over.
+  std::atomic<int64_t> next = 0;
+  std::vector<std::jthread> threads(std::min<int64_t>(count, ThreadCount()));
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int64_t mine = next++; mine < count; mine = next++) task(mine);
+    });
+  }
+#else
   if (count == 1) task(0);
   else tbb::parallel_for(int64_t{0}, count, task, tbb::simple_partitioner());
+#endif
 }
 
 void RunWorkers(Stretch all, Lookout& lookout, absl::FunctionRef<void(Tiles&)> worker) {
