@@ -124,7 +124,7 @@ Answer Mean(const Array& array, const Fold& fold) {
     return Encode(type, std::bit_cast<double>(bits) / count);
   };
   Answer answer = Array{type, {mean(sum.array.bits[0])}};
-  answer.up_to.assign(1, mean(sum.up_to[0]));
+  answer.up_to = {mean(sum.up_to[0])};
   return answer;
 }
 
