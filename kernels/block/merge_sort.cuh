@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/block/merge.cuh"
 #include "kernels/core/containers.h"
 
 namespace warpmill::kernels {
@@ -31,26 +32,9 @@ __device__ __noinline__ void BlockMergeSort(Key* keys, int count, Less less) {
 
     Array<Key, kItems> merged;
     if (moves) {
-      const int before = first - left;
-      const int least = Max(0, before - (right_end - middle));
-      const auto taken = [&](int n) {
-        return !less(keys[middle + before - 1 - n], keys[left + n]);
-      };
-      const int from_left = least + PartitionPoint(Min(before, middle - left) - least,
-                                                   [&](int n) { return taken(least + n); });
-      int a = left + from_left;
-      int b = middle + before - from_left;
-      // A run that is used up reads its own last key again, and is never taken from.
-      Key next_a = keys[Min(a, middle - 1)];
-      Key next_b = keys[Min(b, right_end - 1)];
-#pragma unroll
-      for (int j = 0; j < kItems; ++j) {
-        const bool take_b = b < right_end && (a >= middle || less(next_b, next_a));
-        merged[j] = take_b ? next_b : next_a;
-        const Key next = keys[take_b ? Min(++b, right_end - 1) : Min(++a, middle - 1)];
-        next_a = take_b ? next_a : next;
-        next_b = take_b ? next : next_b;
-      }
+      ThreadMerge<kItems>(
+          {left, middle, right_end}, first - left, [=](int place) { return keys[place]; }, less,
+          [&](int j, int /*place*/, Key key) { merged[j] = key; });
     }
     __syncthreads();
 #pragma unroll

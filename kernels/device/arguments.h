@@ -5,15 +5,12 @@
 
 namespace warpmill::kernels {
 
-// What a generated expression reads besides its index.
+// What a generated expression reads besides its index. Each list has at least one word.
+template <int kArrays, int kConstants, int kSignals>
 struct FormulaArgs {
-  static constexpr int kMaxArrays = 32;
-  static constexpr int kMaxConstants = 128;
-  static constexpr int kMaxSignals = 32;
-
-  const void* arrays[kMaxArrays];
-  u64 constants[kMaxConstants];
-  i64* signals[kMaxSignals];
+  const void* arrays[Max(kArrays, 1)];
+  u64 constants[Max(kConstants, 1)];
+  i64* signals[Max(kSignals, 1)];
 
   template <class T>
   WARPMILL_INLINE const T* Column(int slot) const {

@@ -18,7 +18,9 @@ void ForEachBoundary(Primitive primitive, int element_width, Visit visit) {
       for (const int payload_bytes : {0, 4, 8}) {
         const SortPolicy policy = SortPolicyFor(architecture, {element_width, payload_bytes});
         visit(i64{policy.Capacity()});
-        visit(i64{policy.TileSize()});
+        visit(i64{policy.Quick().Capacity()});
+        visit(i64{policy.Quick().Capacity()} * 2);
+        visit(i64{policy.longest_merged});
         visit(i64{policy.BucketSize()} * 256);  // The most that one split can handle.
       }
       continue;

@@ -23,10 +23,11 @@ struct SortPolicy {
   int split_blocks;  // How many should be resident on a multiprocessor.
   int split_items;   // A multiple of 4.
   int finish_blocks;
-  int finish_items;  // Even.
-  int finish_bins;   // For each thread; a multiple of 4.
-  int fill_percent;  // How full the first level aims to make a bucket.
-  int ahead;         // A block prefetches for the one this many places later.
+  int finish_items;    // Even.
+  int finish_bins;     // For each thread; a multiple of 4.
+  int fill_percent;    // How full the first level aims to make a bucket.
+  int ahead;           // A block prefetches for the one this many places later.
+  int longest_merged;  // A longer array is split into buckets.
 
   WARPMILL_INLINE constexpr int TileSize() const { return threads * split_items; }
   // The most keys that one block can finish.
@@ -39,6 +40,13 @@ struct SortPolicy {
     small.threads = 64;
     small.finish_blocks = Min(finish_blocks * threads / small.threads, 16);
     return small;
+  }
+
+  // For the runs of an array that is merged, which wait for one block's latency.
+  WARPMILL_INLINE constexpr SortPolicy Quick() const {
+    SortPolicy quick = Large();
+    quick.finish_items = 6;
+    return quick;
   }
 
   // For the buckets of an array too long to have enough of them: one block to a multiprocessor.
@@ -74,7 +82,10 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
                     .finish_items = wide || shape.stable() ? 18 : 20,
                     .finish_bins = 12,
                     .fill_percent = 85,
-                    .ahead = 32};
+                    .ahead = 32,
+                    .longest_merged = shape.key_bytes == 1 ? 6144
+                                      : shape.narrow()     ? 1 << 19
+                                                           : 3 << 19};
   while (policy.SplitBytes(shape) > architecture.SharedBytesEach(policy.split_blocks)) {
     policy.split_items -= 4;
   }

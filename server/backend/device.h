@@ -79,9 +79,9 @@ class Device {
   // The pin holds for all devices of the same backend.
   virtual absl::StatusOr<std::unique_ptr<Pin>> PinHost(std::span<std::byte> memory) = 0;
 
-  // Readies the kernels that these operations need, side by side, so that their launches need not
+  // Readies the kernels that these launches need, side by side, so that they need not
   // wait for a compiler.
-  virtual absl::StatusOr<Prepared> Prepare(std::span<const plan::Operation* const> operations,
+  virtual absl::StatusOr<Prepared> Prepare(std::span<const plan::Forecast> launches,
                                            Throttle throttle) = 0;
   virtual KernelCounts kernel_counts() const { return {}; }
 

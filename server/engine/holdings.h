@@ -12,7 +12,7 @@
 #include "server/engine/resident.h"
 #include "server/engine/workspace.h"
 #include "server/memory/region.h"
-#include "server/plan/planner.h"
+#include "server/plan/catalog.h"
 
 namespace warpmill::engine {
 

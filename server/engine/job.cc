@@ -82,7 +82,7 @@ absl::Status Job::Plan(Roster& roster, Caller caller) {
   entry_.emplace(std::move(entry));
 
   const Trace trace("plan");
-  ASSIGN_OR_RETURN(program_, plan::MakeProgram(request_, holdings_));
+  ASSIGN_OR_RETURN(program_, node_.planner.Plan(request_, holdings_, tenant_->name()));
   if (workspace_ != nullptr) return absl::OkStatus();
   for (int i = 0; const plan::Result& result : program_->results()) {
     if (result.place != Place::kNumbers && result.place != Place::kPacked) {
@@ -127,7 +127,7 @@ absl::StatusOr<backend::Device::Prepared> Job::Compile(backend::Device& device) 
     return compile();
   };
   ASSIGN_OR_RETURN(backend::Device::Prepared prepared,
-                   device.Prepare(program_->operations(), in_turn));
+                   device.Prepare(program_->forecasts(), in_turn));
   costs_.compiles += prepared.compiles;
   costs_.Charge(costs_.compile);
   return prepared;

@@ -12,6 +12,7 @@
 #include "server/engine/options.h"
 #include "server/engine/sentry.h"
 #include "server/engine/station.h"
+#include "server/plan/planner.h"
 #include "server/plan/program.h"
 
 namespace warpmill::engine {
@@ -41,6 +42,7 @@ struct Node {
   std::deque<Station> stations;
   Limits limits;
   const int cores;
+  plan::Planner planner;
   Lane compilers;
   Sentry sentry;
 };

@@ -42,18 +42,12 @@ Graph::Outputs Graph::Append(Primitive primitive, Value length, Inputs inputs,
   return outputs;
 }
 
-Value Graph::Input(Type type, std::span<const std::byte> bytes, Buffer::Home home, bool scalar) {
+Value Graph::Input(const InputShape& shape) {
   // Only a client's BOOL can be other than 0 or 1.
-  const Type stored = type == Type::kBool ? Type::kUint8 : type;
-  const Value loaded =
-      scalar ? NewBuffer(stored) : NewBuffer(stored, Int(std::ssize(bytes) / Width(type)));
-  buffers_.back().home = home;
-  buffers_.back().input = bytes;
-  return Cast(loaded, type);
-}
-
-std::span<const std::byte> Graph::Keep(std::vector<std::byte> bytes) {
-  return kept_.emplace_back(std::move(bytes));
+  const Type stored = shape.type == Type::kBool ? Type::kUint8 : shape.type;
+  const Value loaded = shape.scalar ? NewBuffer(stored) : NewBuffer(stored, Int(shape.length));
+  buffers_.back().home = shape.home;
+  return Cast(loaded, shape.type);
 }
 
 Value Graph::Store(Value value) {

@@ -2,7 +2,6 @@
 // result needs, and merges what can share a pass.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -31,10 +30,17 @@ struct Buffer {
   TermId length;
   TermId capacity;  // A bound on the length that is known before the buffer is written.
   Home home = Home::kJob;
-  std::span<const std::byte> input;
   // For the elements that a select keeps: what they were before it.
   TermId selected = kNoTerm;
   bool is_result = false;
+};
+
+// All that planning knows of an input.
+struct InputShape {
+  Type type;
+  Buffer::Home home;
+  bool scalar;
+  int64_t length;
 };
 
 // The terms of an instruction that only some primitives have.
@@ -69,9 +75,8 @@ class Graph {
   Value Constant(Type type, uint64_t bits) { return {*this, terms_.AddConstant(type, bits)}; }
   Value Int(int64_t number) { return Constant(Type::kInt64, number); }
   Value Real(double number) { return Constant(Type::kFloat64, ToWord(number)); }
-  Value Input(Type type, std::span<const std::byte> bytes, Buffer::Home home, bool scalar);
-  // Keeps bytes that no request holds for as long as the program lives.
-  std::span<const std::byte> Keep(std::vector<std::byte> bytes);
+  // Loads the last of buffers(), which this adds.
+  Value Input(const InputShape& shape);
 
   // `value` as a plain load.
   Value Store(Value value);
@@ -118,7 +123,6 @@ class Graph {
   Terms terms_;
   std::vector<Buffer> buffers_;
   std::vector<Instruction> instructions_;
-  std::vector<std::vector<std::byte>> kept_;
   absl::flat_hash_map<std::tuple<Primitive, TermId, TermList, Extras>, Outputs> appended_;
   absl::flat_hash_map<TermId, TermId> told_;
   absl::flat_hash_map<ArrayKey, TermId> counts_;

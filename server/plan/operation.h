@@ -184,6 +184,12 @@ struct Operation {
   WARPMILL_COMPARE_BY(Operation, primitive, formula);
 };
 
+// What is known of a launch before its job starts.
+struct Forecast {
+  const Operation* operation;
+  std::optional<int64_t> length = {};
+};
+
 // What one launch of an operation works on. Arrays and outputs are aligned to their elements and no
 // further, and do not overlap unless the primitive says so.
 //

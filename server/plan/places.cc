@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
+#include <utility>
 
 #include "base/status.h"
+#include "server/plan/field.h"
 #include "server/plan/wire.h"
 
 namespace warpmill::plan {
@@ -12,7 +13,6 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 
-constexpr int kMaxOutputs = 4096;
 constexpr int kLentAlignment = 8;
 
 absl::StatusOr<std::span<std::byte>> FindExtent(const v1::Extent& extent, int alignment,
@@ -46,7 +46,7 @@ absl::StatusOr<Located> LocateResident(const v1::Array& array, Catalog& catalog,
   return Located{resident.type, resident.bytes, Buffer::Home::kResident};
 }
 
-absl::StatusOr<Located> Locate(const v1::Array& array, Graph& graph, Catalog& catalog,
+absl::StatusOr<Located> Locate(const v1::Array& array, Places& places, Catalog& catalog,
                                const Field& field) {
   if (array.has_resident()) return LocateResident(array, catalog, field);
   ASSIGN_OR_RETURN(const Type type, field.Member("type").Blame(FromWire(array.type())));
@@ -56,7 +56,7 @@ absl::StatusOr<Located> Locate(const v1::Array& array, Graph& graph, Catalog& ca
   if (array.has_numbers()) {
     ASSIGN_OR_RETURN(std::vector<std::byte> bytes,
                      field.Member("numbers").Blame(FromNumbers(array.numbers(), type)));
-    return Located{type, graph.Keep(std::move(bytes)), Buffer::Home::kInline};
+    return Located{type, places.converted.emplace_back(std::move(bytes)), Buffer::Home::kInline};
   }
   if (array.has_shared()) {
     ASSIGN_OR_RETURN(const Bytes bytes,
@@ -91,13 +91,12 @@ bool Overlap(Bytes a, Bytes b) {
          before(b.data(), a.data() + a.size());
 }
 
-bool HoldsInput(Bytes bytes, const Graph& graph) {
-  return std::ranges::any_of(graph.buffers(), [&](const Buffer& buffer) {
-    return buffer.home == Buffer::Home::kShared && Overlap(buffer.input, bytes);
-  });
+bool HoldsInput(Bytes bytes, const Places& places) {
+  return std::ranges::any_of(places.inputs,
+                             [&](const Input& input) { return Overlap(input.bytes, bytes); });
 }
 
-absl::Status CheckApart(Bytes destination, const Outputs& earlier, const Field& field) {
+absl::Status CheckApart(Bytes destination, const Places& earlier, const Field& field) {
   if (Overlap(destination, earlier.lent)) return field.Invalid("overlaps the lent extent");
   for (size_t i = 0; i < earlier.results.size(); ++i) {
     if (Overlap(destination, earlier.results[i].destination)) {
@@ -107,11 +106,9 @@ absl::Status CheckApart(Bytes destination, const Outputs& earlier, const Field& 
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<Value> LowerInput(const v1::Array& array, Graph& graph, Catalog& catalog,
-                                 const Field& field) {
-  ASSIGN_OR_RETURN(const Located located, Locate(array, graph, catalog, field));
+absl::Status AddInput(const v1::Array& array, Places& places, Catalog& catalog,
+                      const Field& field) {
+  ASSIGN_OR_RETURN(const Located located, Locate(array, places, catalog, field));
   const int width = Width(located.type);
   if (located.bytes.size() % width != 0) {
     return field.Member(array.has_shared() ? "shared.size" : "packed")
@@ -126,44 +123,49 @@ absl::StatusOr<Value> LowerInput(const v1::Array& array, Graph& graph, Catalog& 
   if (array.scalar() && length != 1) {
     return field.Member("scalar").Invalid("is set, but the array has ", length, " elements");
   }
-  return graph.Input(located.type, located.bytes, located.home, array.scalar());
+  places.shapes.push_back({located.type, located.home, array.scalar(), length});
+  places.inputs.push_back({.bytes = located.bytes});
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Outputs> LowerOutputs(const v1::RunRequest& request, Scope& scope,
-                                     Catalog& catalog) {
-  const Field plan("plan");
-  const auto& wanted = request.plan().outputs();
-  if (wanted.empty()) return plan.Member("outputs").Invalid("is missing; name at least one result");
-  if (wanted.size() > kMaxOutputs) {
-    return absl::ResourceExhaustedError(
-        plan.Member("outputs").Say("has ", wanted.size(), " outputs; the limit is ", kMaxOutputs));
-  }
-  Outputs outputs;
-  if (request.has_lent()) {
-    ASSIGN_OR_RETURN(outputs.lent,
-                     FindExtent(request.lent(), kLentAlignment, catalog, Field("lent")));
-  }
-  const bool lent_is_clear = !HoldsInput(outputs.lent, scope.graph());
+}  // namespace
 
-  for (int i = 0; i < wanted.size(); ++i) {
-    const Field field = plan.Member("outputs", i);
-    ASSIGN_OR_RETURN(const Value value, scope.Find(wanted[i].array(), field.Member("array")));
-    ASSIGN_OR_RETURN(const Result::Place place, PlaceOf(wanted[i], request, field));
-    Result result{.buffer = scope.graph().StoreResult(value),
-                  .type = value.type(),
-                  .scalar = value.is_scalar(),
-                  .place = place,
-                  .direct = place == Result::Place::kLent && lent_is_clear};
-    if (place == Result::Place::kDestination) {
-      const Field destination = field.Member("destination");
-      ASSIGN_OR_RETURN(result.destination, FindExtent(wanted[i].destination(), Width(value.type()),
-                                                      catalog, destination));
-      RETURN_IF_ERROR(CheckApart(result.destination, outputs, destination));
-      result.direct = !HoldsInput(result.destination, scope.graph());
-    }
-    outputs.results.push_back(result);
+absl::StatusOr<Places> Places::OfInputs(const v1::Plan& plan, Catalog& catalog) {
+  const Field field("plan");
+  Places places;
+  for (int i = 0; i < plan.steps_size(); ++i) {
+    if (!plan.steps(i).has_input()) continue;
+    const Field step = field.Member("steps", i);
+    RETURN_IF_ERROR(AddInput(plan.steps(i).input(), places, catalog, step.Member("input")));
   }
-  return outputs;
+  return places;
+}
+
+absl::Status Places::Complete(const v1::RunRequest& request, const Blueprint& blueprint,
+                              Catalog& catalog) {
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i].buffer = blueprint.inputs[i];
+  if (request.has_lent()) {
+    ASSIGN_OR_RETURN(lent, FindExtent(request.lent(), kLentAlignment, catalog, Field("lent")));
+  }
+  const bool lent_is_clear = !HoldsInput(lent, *this);
+
+  const Field plan("plan");
+  for (int i = 0; Result result : blueprint.results) {
+    const v1::Output& wanted = request.plan().outputs(i);
+    const Field field = plan.Member("outputs", i++);
+    ASSIGN_OR_RETURN(result.place, PlaceOf(wanted, request, field));
+    if (result.place == Result::Place::kDestination) {
+      const Field destination = field.Member("destination");
+      ASSIGN_OR_RETURN(result.destination,
+                       FindExtent(wanted.destination(), Width(result.type), catalog, destination));
+      RETURN_IF_ERROR(CheckApart(result.destination, *this, destination));
+      result.direct &= !HoldsInput(result.destination, *this);
+    } else {
+      result.direct &= result.place == Result::Place::kLent && lent_is_clear;
+    }
+    results.push_back(result);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace warpmill::plan

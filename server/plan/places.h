@@ -5,24 +5,28 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "server/plan/field.h"
-#include "server/plan/planner.h"
+#include "server/plan/blueprint.h"
+#include "server/plan/catalog.h"
 #include "server/plan/program.h"
-#include "server/plan/scope.h"
 #include "warpmill/v1/job.pb.h"
 
 namespace warpmill::plan {
 
-absl::StatusOr<Value> LowerInput(const v1::Array& array, Graph& graph, Catalog& catalog,
-                                 const Field& field);
+struct Places {
+  // Finds the array of each input step.
+  static absl::StatusOr<Places> OfInputs(const v1::Plan& plan, Catalog& catalog);
+  // Names the inputs' buffers, and finds a place for each result.
+  absl::Status Complete(const v1::RunRequest& request, const Blueprint& blueprint,
+                        Catalog& catalog);
 
-struct Outputs {
-  // Here `direct` says only that no input lies in the result's way.
-  std::vector<Result> results;
+  absl::InlinedVector<InputShape, 4> shapes;
+  absl::InlinedVector<Input, 4> inputs;
+  std::vector<std::vector<std::byte>> converted;  // The inputs that came as numbers.
+  absl::InlinedVector<Result, 2> results;
   std::span<std::byte> lent;
 };
-
-absl::StatusOr<Outputs> LowerOutputs(const v1::RunRequest& request, Scope& scope, Catalog& catalog);
 
 }  // namespace warpmill::plan

@@ -1,101 +1,111 @@
 #include "server/plan/planner.h"
 
-#include <memory>
+#include <algorithm>
+#include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "base/status.h"
+#include "server/plan/field.h"
+#include "server/plan/lowering.h"
 #include "server/plan/parts.h"
-#include "server/plan/passes.h"
-#include "server/plan/places.h"
-#include "server/plan/scope.h"
-#include "server/plan/steps/steps.h"
-#include "server/plan/uses.h"
 
 namespace warpmill::plan {
 namespace {
 
-Results LowerStep(const v1::Step& step, Scope& scope, Catalog& catalog, const Field& field) {
-  switch (step.kind_case()) {
-    case v1::Step::kInput: {
-      ASSIGN_OR_RETURN(const Value input,
-                       LowerInput(step.input(), scope.graph(), catalog, field.Member("input")));
-      return std::vector{input};
-    }
-    case v1::Step::kMap: {
-      ASSIGN_OR_RETURN(const Operand mapped, scope.Lower(step.map(), field.Member("map")));
-      return std::vector{mapped.value};
-    }
-#define X(Message, name)     \
-  case v1::Step::k##Message: \
-    return Lower(step.name(), {scope, field.Member(#name), step.results()});
-      WARPMILL_STEPS(X)
-#undef X
-    case v1::Step::KIND_NOT_SET:
-      break;
-  }
-  return field.Member("kind").Invalid("is missing, or is not a step that this daemon knows");
-}
+constexpr int kMaxOutputs = 4096;
 
-// One step can lower to hundreds of primitives, so the number of steps does not bound a job.
-absl::Status CheckSize(Graph& graph, const Field& field) {
-  constexpr size_t kMaxInstructions = 16384;
-  constexpr size_t kMaxTerms = size_t{1} << 18;
-  const auto past = [&](size_t limit, std::string_view what) {
-    return absl::ResourceExhaustedError(
-        field.Say("brings the plan past ", limit, " ", what, ". Split the plan"));
-  };
-  if (graph.instructions().size() > kMaxInstructions)
-    return past(kMaxInstructions, "passes over arrays");
-  if (graph.terms().size() > kMaxTerms) return past(kMaxTerms, "element-wise operations");
-  if (graph.terms().signal_count() > Program::kMaxSignals)
-    return past(Program::kMaxSignals, "checks and counts");
+absl::Status CheckCounts(const v1::Plan& plan) {
+  const Field field("plan");
+  if (plan.steps_size() > kMaxSteps) {
+    return absl::ResourceExhaustedError(field.Member("steps").Say(
+        "has ", plan.steps_size(), " steps; the limit is ", kMaxSteps, ". Split the plan"));
+  }
+  if (plan.outputs_size() > kMaxOutputs) {
+    return absl::ResourceExhaustedError(field.Member("outputs").Say(
+        "has ", plan.outputs_size(), " outputs; the limit is ", kMaxOutputs));
+  }
   return absl::OkStatus();
 }
 
-absl::Status AddStep(const v1::Step& step, Scope& scope, Catalog& catalog, Uses& uses,
-                     const Field& field) {
-  Graph& graph = scope.graph();
-  graph.terms().BeginStep();
-  ASSIGN_OR_RETURN(const std::vector<Value> results, LowerStep(step, scope, catalog, field));
-  RETURN_IF_ERROR(graph.status());
-  if (step.results_size() > std::ssize(results)) {
-    return field.Member("results").Invalid("has ", step.results_size(),
-                                           " names, but the step gives ", results.size());
+// All that MakeBlueprint() reads. Whatever varies in length comes after that length.
+std::string KeyOf(const v1::RunRequest& request, std::span<const InputShape> inputs,
+                  std::string_view owner) {
+  std::string key;
+  key.reserve(256);
+  const auto put = [&](const auto&... numbers) {
+    (key.append(reinterpret_cast<const char*>(&numbers), sizeof numbers), ...);
+  };
+  const auto put_text = [&](std::string_view text) {
+    put(text.size());
+    key += text;
+  };
+  put_text(owner);
+  put(request.unfused(), request.plan().steps_size());
+  for (auto input = inputs.begin(); const v1::Step& step : request.plan().steps()) {
+    put(step.has_input());
+    if (step.has_input()) {
+      put(input->type, input->home, input->scalar, input->length, step.results_size());
+      std::ranges::for_each(step.results(), put_text);
+      ++input;
+    } else {
+      put(step.ByteSizeLong());
+      step.AppendToString(&key);
+    }
   }
-  for (int i = 0; i < step.results_size(); ++i) {
-    if (step.results(i).empty()) continue;
-    // Each step that uses a lazy result computes it again.
-    const Terms::Traits traits = results[i].traits();
-    const bool stays_lazy =
-        traits.on_host || (graph.fuse() && (!traits.costly || uses.Of(step.results(i)) <= 1));
-    RETURN_IF_ERROR(scope.Define(step.results(i), stays_lazy ? results[i] : graph.Store(results[i]),
-                                 field.Member("results", i)));
+  for (const v1::Output& output : request.plan().outputs()) put_text(output.array());
+  return key;
+}
+
+// Roughly, and not too little. The graph's tables have entries for its terms and its buffers.
+size_t BytesOf(const Blueprint& blueprint) {
+  const Graph& graph = blueprint.graph;
+  size_t bytes = 1024 + 256 * graph.terms().size() + 1024 * graph.buffers().size();
+  for (const Alarm& alarm : graph.terms().alarms()) bytes += alarm.message.capacity();
+  for (const Scheduled& launch : blueprint.stages | std::views::join) {
+    bytes += 1024 + 64 * launch.operation.formula.nodes.size();
   }
-  return CheckSize(graph, field);
+  return bytes;
 }
 
 }  // namespace
 
-absl::StatusOr<Program> MakeProgram(const v1::RunRequest& request, Catalog& catalog) {
-  const Field plan("plan");
-  const auto& steps = request.plan().steps();
-  if (steps.size() > kMaxSteps) {
-    return absl::ResourceExhaustedError(plan.Member("steps").Say(
-        "has ", steps.size(), " steps; the limit is ", kMaxSteps, ". Split the plan"));
+absl::StatusOr<Program> Planner::Plan(const v1::RunRequest& request, Catalog& catalog,
+                                      std::string_view owner) {
+  RETURN_IF_ERROR(CheckCounts(request.plan()));
+  ASSIGN_OR_RETURN(Places places, Places::OfInputs(request.plan(), catalog));
+  std::string key = KeyOf(request, places.shapes, owner);
+  std::shared_ptr<const Blueprint> blueprint = Find(key);
+  if (blueprint == nullptr) {
+    ASSIGN_OR_RETURN(blueprint, MakeBlueprint(request.plan(), places.shapes, !request.unfused()));
+    const size_t bytes = key.capacity() + BytesOf(*blueprint);
+    // No one plan may push out all others.
+    if (bytes <= capacity_ / 4) Keep({std::move(key), blueprint, bytes});
   }
-  auto parts = std::make_unique<Program::Parts>(/*fuse=*/!request.unfused());
-  Graph& graph = parts->graph;
-  Scope scope(graph);
-  Uses uses(request.plan());
-  for (int i = 0; i < steps.size(); ++i) {
-    RETURN_IF_ERROR(AddStep(steps[i], scope, catalog, uses, plan.Member("steps", i)));
-  }
-  ASSIGN_OR_RETURN(parts->outputs, LowerOutputs(request, scope, catalog));
+  RETURN_IF_ERROR(places.Complete(request, *blueprint, catalog));
+  return Program(std::make_unique<Program::Parts>(std::move(blueprint), std::move(places)));
+}
 
-  DropDead(graph);
-  if (graph.fuse()) MergeSiblings(graph);
-  Schedule(*parts);
-  return Program(std::move(parts));
+std::shared_ptr<const Blueprint> Planner::Find(std::string_view key) {
+  const Lock lock(mutex_);
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end()) return nullptr;
+  kept_.splice(kept_.begin(), kept_, found->second);
+  return found->second->blueprint;
+}
+
+void Planner::Keep(Kept kept) {
+  std::list<Kept> evicted;  // They go after the lock does.
+  const Lock lock(mutex_);
+  if (by_key_.contains(kept.key)) return;
+  bytes_ += kept.bytes;
+  kept_.push_front(std::move(kept));
+  by_key_.emplace(kept_.front().key, kept_.begin());
+  while (bytes_ > capacity_) {
+    bytes_ -= kept_.back().bytes;
+    by_key_.erase(kept_.back().key);
+    evicted.splice(evicted.end(), kept_, std::prev(kept_.end()));
+  }
 }
 
 }  // namespace warpmill::plan

@@ -36,36 +36,39 @@ Program::Program(Program&&) noexcept = default;
 Program& Program::operator=(Program&&) noexcept = default;
 Program::~Program() = default;
 
-int Program::buffer_count() const { return static_cast<int>(parts_->graph.buffers().size()); }
-int Program::signal_count() const { return parts_->graph.terms().signal_count(); }
-int Program::stage_count() const { return static_cast<int>(parts_->stages.size()); }
-std::span<const Input> Program::inputs() const { return parts_->inputs; }
-std::span<const Result> Program::results() const { return parts_->outputs.results; }
-std::span<std::byte> Program::lent() const { return parts_->outputs.lent; }
+int Program::buffer_count() const {
+  return static_cast<int>(parts_->blueprint->graph.buffers().size());
+}
+int Program::signal_count() const { return parts_->blueprint->graph.terms().signal_count(); }
+int Program::stage_count() const { return static_cast<int>(parts_->blueprint->stages.size()); }
+std::span<const Input> Program::inputs() const { return parts_->places.inputs; }
+std::span<const Result> Program::results() const { return parts_->places.results; }
+std::span<std::byte> Program::lent() const { return parts_->places.lent; }
 
-std::vector<const Operation*> Program::operations() const {
-  std::vector<const Operation*> operations;
-  for (const Scheduled& launch : parts_->stages | std::views::join) {
-    operations.push_back(&launch.operation);
+std::vector<Forecast> Program::forecasts() const {
+  const Blueprint& blueprint = *parts_->blueprint;
+  std::vector<Forecast> forecasts;
+  for (const Scheduled& launch : blueprint.stages | std::views::join) {
+    forecasts.push_back({&launch.operation, blueprint.graph.terms().Known(launch.length)});
   }
-  return operations;
+  return forecasts;
 }
 
 absl::StatusOr<std::vector<Launch>> Program::Bind(int stage,
                                                   std::span<const int64_t> signals) const {
   if (stage == 0) parts_->evaluated.clear();
-  Evaluator evaluate(parts_->graph.terms(), signals, parts_->evaluated);
+  Evaluator evaluate(parts_->blueprint->graph.terms(), signals, parts_->evaluated);
   std::vector<Launch> launches;
-  launches.reserve(parts_->stages[stage].size());
-  for (const Scheduled& scheduled : parts_->stages[stage]) {
-    launches.push_back(BindOne(scheduled, parts_->graph.buffers(), evaluate));
+  launches.reserve(parts_->blueprint->stages[stage].size());
+  for (const Scheduled& scheduled : parts_->blueprint->stages[stage]) {
+    launches.push_back(BindOne(scheduled, parts_->blueprint->graph.buffers(), evaluate));
     RETURN_IF_ERROR(evaluate.status());
   }
   return launches;
 }
 
 absl::Status Program::Fault(std::span<const int64_t> signals) const {
-  for (const Alarm& alarm : parts_->graph.terms().alarms()) {
+  for (const Alarm& alarm : parts_->blueprint->graph.terms().alarms()) {
     if (alarm.signal >= 0 && signals[alarm.signal] != 0) {
       return absl::InvalidArgumentError(alarm.message);
     }
@@ -75,10 +78,10 @@ absl::Status Program::Fault(std::span<const int64_t> signals) const {
 
 absl::StatusOr<std::vector<int64_t>> Program::ResultLengths(
     std::span<const int64_t> signals) const {
-  Evaluator evaluate(parts_->graph.terms(), signals, parts_->evaluated);
+  Evaluator evaluate(parts_->blueprint->graph.terms(), signals, parts_->evaluated);
   std::vector<int64_t> lengths;
   for (const Result& result : results()) {
-    lengths.push_back(evaluate(parts_->graph.buffers()[result.buffer].length));
+    lengths.push_back(evaluate(parts_->blueprint->graph.buffers()[result.buffer].length));
   }
   RETURN_IF_ERROR(evaluate.status());
   return lengths;

@@ -59,11 +59,11 @@ struct Result {
   BufferId buffer;
   Type type;
   bool scalar;
-  Place place;
-  std::span<std::byte> destination;  // For kDestination.
+  Place place = {};
+  std::span<std::byte> destination = {};  // For kDestination.
   // Whether the launch may write straight into the destination or the lent extent, if its upper
   // bound fits: it writes in one pass, no launch reads the buffer, and no input lies there.
-  bool direct;
+  bool direct = false;
 };
 
 // Launches tell the host about their data through signals: words that start at zero, and that the
@@ -85,8 +85,8 @@ class Program {
   std::span<const Result> results() const;
   std::span<std::byte> lent() const;
 
-  // The operations of all stages, for compiling ahead.
-  std::vector<const Operation*> operations() const;
+  // The launches of all stages, for compiling ahead.
+  std::vector<Forecast> forecasts() const;
 
   // The launches of a stage, once all earlier ones have been bound and run; stage 0 starts a new
   // run. Fails if the lengths that those found do not suit a step.

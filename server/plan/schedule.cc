@@ -4,8 +4,8 @@
 #include <ranges>
 #include <utility>
 
+#include "server/plan/blueprint.h"
 #include "server/plan/fusion.h"
-#include "server/plan/parts.h"
 #include "server/plan/passes.h"
 
 namespace warpmill::plan {
@@ -15,8 +15,10 @@ using Home = Buffer::Home;
 
 class Scheduler {
  public:
-  explicit Scheduler(Program::Parts& parts)
-      : parts_(parts), terms_(parts.graph.terms()), buffers_(parts.graph.buffers()) {}
+  explicit Scheduler(Blueprint& blueprint)
+      : blueprint_(blueprint),
+        terms_(blueprint.graph.terms()),
+        buffers_(blueprint.graph.buffers()) {}
 
   void Run() {
     CutIntoStages();
@@ -50,17 +52,17 @@ class Scheduler {
 
   // A stage ends where the host needs a count that one of its launches gives.
   void CutIntoStages() {
-    Producers producers(parts_.graph);
+    Producers producers(blueprint_.graph);
     int position = 0;
     int stage_start = 0;
-    parts_.stages.emplace_back();
-    for (const Instruction& instruction : parts_.graph.instructions()) {
+    blueprint_.stages.emplace_back();
+    for (const Instruction& instruction : blueprint_.graph.instructions()) {
       if (position > 0 && producers.Before(instruction).signal >= stage_start) {
-        parts_.stages.emplace_back();
+        blueprint_.stages.emplace_back();
         stage_start = position;
       }
       producers.Record(instruction, position++);
-      parts_.stages.back().push_back(Translate(instruction));
+      blueprint_.stages.back().push_back(Translate(instruction));
     }
   }
 
@@ -74,7 +76,7 @@ class Scheduler {
   std::vector<bool> FindUnsafeInputs() {
     std::vector<int> reads(buffers_.size());
     std::vector<bool> unsafe(buffers_.size());
-    for (Scheduled& launch : parts_.stages | std::views::join) {
+    for (Scheduled& launch : blueprint_.stages | std::views::join) {
       const Primitive& primitive = launch.operation.primitive;
       ForEachRead(launch, [&](const Scheduled::Read& read) {
         const Home home = buffers_[read.buffer].home;
@@ -92,7 +94,7 @@ class Scheduler {
     buffers_.push_back({original.width, original.length, original.capacity});
     return {.operation = {Copy{UnsignedOfWidth(original.width)}},
             .length = original.length,
-            .arrays = {{input, parts_.graph.Int(0).element()}},
+            .arrays = {{input, blueprint_.graph.Int(0).element()}},
             .outputs = {{static_cast<BufferId>(buffers_.size() - 1)}},
             .size = kNoTerm};
   }
@@ -101,7 +103,7 @@ class Scheduler {
     const std::vector<bool> unsafe = FindUnsafeInputs();
     if (std::ranges::count(unsafe, true) == 0) return;
     std::vector<std::optional<BufferId>> copies(buffers_.size());
-    for (std::vector<Scheduled>& stage : parts_.stages) {
+    for (std::vector<Scheduled>& stage : blueprint_.stages) {
       // The copies come first, so that the link is busy once.
       std::vector<Scheduled> copying;
       for (Scheduled& launch : stage) {
@@ -132,7 +134,7 @@ class Scheduler {
     const auto is_temporary = [&](BufferId id) {
       return buffers_[id].home == Home::kJob && !buffers_[id].is_result;
     };
-    for (Scheduled& launch : parts_.stages | std::views::join | std::views::reverse) {
+    for (Scheduled& launch : blueprint_.stages | std::views::join | std::views::reverse) {
       for (const Scheduled::Write& write : launch.outputs) {
         one_pass[write.buffer] = WritesOnce(launch.operation.primitive);
         if (is_temporary(write.buffer) && !read_later[write.buffer]) {
@@ -155,11 +157,8 @@ class Scheduler {
         ++slot;
       });
     }
-    for (Result& result : parts_.outputs.results) {
-      result.direct &= one_pass[result.buffer] && !read_later[result.buffer];
-    }
-    for (BufferId id = 0; id < std::ssize(buffers_); ++id) {
-      if (buffers_[id].home != Home::kJob) parts_.inputs.push_back({id, buffers_[id].input});
+    for (Result& result : blueprint_.results) {
+      result.direct = one_pass[result.buffer] && !read_later[result.buffer];
     }
   }
 
@@ -167,23 +166,23 @@ class Scheduler {
   // Until then it, and what follows, may hold stale memory, which must not reach a region.
   void HoldBackUnproven() {
     std::vector<bool> unproven(buffers_.size());
-    for (const std::vector<Scheduled>& stage : parts_.stages) {
+    for (const std::vector<Scheduled>& stage : blueprint_.stages) {
       bool doubtful = false;
       for (const Scheduled& launch : stage) {
         doubtful |= Is<Reduce>(launch.operation.primitive) && launch.aside;
         for (const Scheduled::Write& write : launch.outputs) unproven[write.buffer] = doubtful;
       }
     }
-    for (Result& result : parts_.outputs.results) result.direct &= !unproven[result.buffer];
+    for (Result& result : blueprint_.results) result.direct &= !unproven[result.buffer];
   }
 
-  Program::Parts& parts_;
+  Blueprint& blueprint_;
   const Terms& terms_;
   std::vector<Buffer>& buffers_;
 };
 
 }  // namespace
 
-void Schedule(Program::Parts& parts) { Scheduler(parts).Run(); }
+void Schedule(Blueprint& blueprint) { Scheduler(blueprint).Run(); }
 
 }  // namespace warpmill::plan

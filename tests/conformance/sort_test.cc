@@ -86,7 +86,7 @@ TEST_P(SortOfHardKeys, Thousands) {
 }
 
 TEST_P(SortOfHardKeys, Millions) {
-  Run(kWide, 1'000'000, OnGpu() ? 1 : 4);
+  Run(kWide, 1'600'000, OnGpu() ? 1 : 4);
   if (OnGpu()) Run(kWide, 3'141'592, 2);
 }
 

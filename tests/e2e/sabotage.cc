@@ -66,9 +66,9 @@ absl::Status Sabotage(bool endless) {
   const unsigned blocks = 2 * context.Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                           context.Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) /
                           kThreads;
-  RETURN_IF_ERROR(context.Check(
-      context->cuLaunchKernel(kernel, blocks, 1, 1, kThreads, 1, 1, 0, stream, nullptr, nullptr),
-      "launching"));
+  const CUlaunchConfig config{blocks, 1, 1, kThreads, 1, 1, /*sharedMemBytes=*/0, stream};
+  RETURN_IF_ERROR(
+      context.Check(context->cuLaunchKernelEx(&config, kernel, nullptr, nullptr), "launching"));
   if (endless) {
     std::this_thread::sleep_for(std::chrono::milliseconds(100));  // For its blocks to settle in.
     return absl::OkStatus();

@@ -76,7 +76,7 @@ absl::Status Launch(Cpu& cpu, const plan::Launch& launch, std::vector<Bytes>& bu
 absl::StatusOr<std::vector<Result>> RunOnHeap(const v1::RunRequest& request) {
   static absl::NoDestructor<Cpu> cpu;
   NoHandles catalog;
-  ASSIGN_OR_RETURN(const plan::Program program, plan::MakeProgram(request, catalog));
+  ASSIGN_OR_RETURN(const plan::Program program, plan::Planner().Plan(request, catalog));
 
   std::vector<Bytes> buffers(program.buffer_count());
   for (const plan::Input& input : program.inputs()) {

@@ -8,6 +8,9 @@
 // it at keys drawn from it at random. Keys equal to such a splitter are settled, so every level
 // makes progress, and no input can make the depth more than logarithmic except by chance. If
 // the sample holds few distinct keys, that is all there is to do, and the first level is skipped.
+//
+// An array that fits the second-level cache takes its time in launches and waits, and not in
+// traffic. It is finished in runs, which are merged: that costs the same whatever the keys are.
 #pragma once
 
 #include "kernels/core/key_order.h"
@@ -109,6 +112,12 @@ struct TinySegments {
   static constexpr int kLongest = kItems * kWarpSize;
 };
 
+struct SortMerges {
+  static constexpr int kThreads = 256;
+  static constexpr int kItems = 6;
+  static constexpr int kTile = kThreads * kItems;  // Divides the length of a pair of runs.
+};
+
 struct SortTables {
   // Every tile of the coarse split updates every coarse cursor, so each has a cache line.
   static constexpr int kCoarseStride = 16;
@@ -124,7 +133,7 @@ struct SortTables {
   void* splitters;  // A segment's tree starts at half its first digit.
   SortSegment* segments;
   SortSegment* next_segments;
-  SortRange* finishes;  // Null if one block finishes the whole array.
+  SortRange* finishes;
   SortRange* small_finishes;
   SettledRun* settled;
 
@@ -144,6 +153,8 @@ struct SortArgs {
   int capacity;   // SortPolicy::Capacity().
   int longest;    // The longest range that this level finishes.
   int tile_size;  // SortPolicy::TileSize().
+
+  int run;  // The length of the runs that are finished, or merged.
 
   // The first level. A bucket's low `fine_bits` are its digit in the second split.
   u32 buckets;

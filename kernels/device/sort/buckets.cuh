@@ -4,6 +4,7 @@
 #include "kernels/block/scan.cuh"
 #include "kernels/device/count.cuh"
 #include "kernels/device/sort/curve.cuh"
+#include "kernels/device/sort/split.cuh"
 #include "kernels/device/sort/work.cuh"
 
 namespace warpmill::kernels {
@@ -79,5 +80,11 @@ class BucketDigits {
   u32 shift_;
   u32 first_;
 };
+
+// A block for each tile.
+template <SortShape kShape, SortPolicy kPolicy>
+WARPMILL_DEVICE void SortSplitBuckets(const SortArgs& args) {
+  SplitKernel<kShape, kPolicy, BucketDigits<kShape>>::Run(args);
+}
 
 }  // namespace warpmill::kernels

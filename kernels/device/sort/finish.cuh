@@ -72,17 +72,21 @@ class FinishKernel {
 // At least a block for each listed range. It also hands the level's tally to the host.
 template <SortShape kShape, SortPolicy kPolicy>
 WARPMILL_DEVICE void SortFinish(const SortArgs& args) {
-  SortRange range{0, args.length};
-  if (args.tables.finishes != nullptr) {
-    if (blockIdx.x == 0 && threadIdx.x == 0) *args.report = *args.tables.tally;
-    const u32 count = args.tables.tally->finishes;
-    if (blockIdx.x >= count) return;
-    range = args.tables.finishes[blockIdx.x];
-    if (const u32 later = blockIdx.x + kPolicy.ahead; threadIdx.x == 0 && later < count) {
-      PrefetchRange<kShape>(args.from, args.tables.finishes[later]);
-    }
+  if (blockIdx.x == 0 && threadIdx.x == 0) *args.report = *args.tables.tally;
+  const u32 count = args.tables.tally->finishes;
+  if (blockIdx.x >= count) return;
+  const SortRange range = args.tables.finishes[blockIdx.x];
+  if (const u32 later = blockIdx.x + kPolicy.ahead; threadIdx.x == 0 && later < count) {
+    PrefetchRange<kShape>(args.from, args.tables.finishes[later]);
   }
   FinishKernel<kShape, kPolicy>::Run(args, range);
+}
+
+// A block for each run of an array that is to be merged.
+template <SortShape kShape, SortPolicy kPolicy>
+WARPMILL_DEVICE void SortFinishRuns(const SortArgs& args) {
+  const i64 begin = i64{blockIdx.x} * args.run;
+  FinishKernel<kShape, kPolicy>::Run(args, {begin, Min<i64>(args.run, args.length - begin)});
 }
 
 // A block for each of the ranges that are listed as small.

@@ -134,10 +134,4 @@ class SplitKernel {
   }
 };
 
-// A block for each tile.
-template <SortShape kShape, SortPolicy kPolicy, template <SortShape> class Digits>
-WARPMILL_DEVICE void SortSplit(const SortArgs& args) {
-  SplitKernel<kShape, kPolicy, Digits<kShape>>::Run(args);
-}
-
 }  // namespace warpmill::kernels

@@ -5,6 +5,7 @@
 #include "kernels/block/load.cuh"
 #include "kernels/block/scan.cuh"
 #include "kernels/device/sort/curve.cuh"
+#include "kernels/device/sort/split.cuh"
 #include "kernels/device/sort/work.cuh"
 
 namespace warpmill::kernels {
@@ -159,6 +160,12 @@ WARPMILL_DEVICE void SortPlaceDigits(const SortArgs& args) {
   const auto* tree = SplitterTree<kShape>(tables, segment.first_digit);
   ListSettled(tables, settled ? range : SortRange{},
               settled ? tree[SplitterNode(digit / 2 + 1, segment.Digits() / 2)] : 0);
+}
+
+// A block for each tile.
+template <SortShape kShape, SortPolicy kPolicy>
+WARPMILL_DEVICE void SortSplitSegments(const SortArgs& args) {
+  SplitKernel<kShape, kPolicy, SplitterDigits<kShape>>::Run(args);
 }
 
 }  // namespace warpmill::kernels

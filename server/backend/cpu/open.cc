@@ -68,7 +68,7 @@ class CpuDevice final : public Device {
   }
 
   // Formulas are interpreted.
-  absl::StatusOr<Prepared> Prepare(std::span<const plan::Operation* const> /*operations*/,
+  absl::StatusOr<Prepared> Prepare(std::span<const plan::Forecast> /*launches*/,
                                    Throttle /*throttle*/) override {
     return Prepared{};
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
@@ -35,11 +36,15 @@ class CudaDevice final : public ContextDevice {
 
   void StartWarmUp() {
     warm_up_ = std::jthread([this](const std::stop_token& stop) {
-      for (const plan::Operation& operation : CommonOperations()) {
-        if (stop.stop_requested()) return;
-        const plan::Operation* one[] = {&operation};
-        const absl::Status status = Prepare(one, [](auto compile) { return compile(); }).status();
-        LOG_IF(WARNING, !status.ok()) << "Could not compile a common kernel: " << status;
+      const std::vector<plan::Operation> operations = CommonOperations();
+      // Short arrays need few kernels, so they come first.
+      for (const int64_t length : {1 << 16, 1 << 28}) {
+        for (const plan::Operation& operation : operations) {
+          if (stop.stop_requested()) return;
+          const plan::Forecast one[] = {{&operation, length}};
+          const absl::Status status = Prepare(one, [](auto compile) { return compile(); }).status();
+          LOG_IF(WARNING, !status.ok()) << "Could not compile a common kernel: " << status;
+        }
       }
     });
   }
@@ -61,9 +66,9 @@ class CudaDevice final : public ContextDevice {
     return std::make_unique<HostPin>(context, memory.data());
   }
 
-  absl::StatusOr<Prepared> Prepare(std::span<const plan::Operation* const> operations,
+  absl::StatusOr<Prepared> Prepare(std::span<const plan::Forecast> launches,
                                    Throttle throttle) override {
-    return routines_->Prepare(operations, throttle);
+    return routines_->Prepare(launches, throttle);
   }
 
   KernelCounts kernel_counts() const override { return routines_->counts(); }

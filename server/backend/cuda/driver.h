@@ -18,7 +18,7 @@ namespace warpmill::backend::cuda {
   X(cuCtxGetStreamPriorityRange) X(cuStreamCreateWithPriority) X(cuStreamDestroy)               \
   X(cuStreamSynchronize) X(cuStreamQuery)                                                       \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute)            \
-  X(cuLaunchKernel) X(cuMemcpyAsync) X(cuMemcpyPeerAsync) X(cuMemsetD8Async)                    \
+  X(cuLaunchKernelEx) X(cuMemcpyAsync) X(cuMemcpyPeerAsync) X(cuMemsetD8Async)                  \
   X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)                 \
   X(cuMemHostRegister) X(cuMemHostUnregister)                                                   \
   X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemCreate) X(cuMemRelease)                     \

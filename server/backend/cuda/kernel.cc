@@ -45,10 +45,23 @@ absl::Status Kernel::Launch(CUstream stream, Grid grid, const void** args) {
         absl::StrCat("the array is too long: ", spec_.name, " would need ", grid.x, " blocks"));
   }
   if (!loaded()) RETURN_IF_ERROR(Load().status());
-  return context_.Check(context_->cuLaunchKernel(function_, grid.x, grid.y, 1, spec_.threads, 1, 1,
-                                                 grid.shared_bytes.value_or(spec_.shared_bytes),
-                                                 stream, const_cast<void**>(args), nullptr),
-                        "launching a kernel");
+  // See kernels::AwaitEarlierKernels().
+  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                          .value = {.programmaticStreamSerializationAllowed = 1}};
+  const CUlaunchConfig config{
+      .gridDimX = static_cast<unsigned>(grid.x),
+      .gridDimY = static_cast<unsigned>(grid.y),
+      .gridDimZ = 1,
+      .blockDimX = static_cast<unsigned>(spec_.threads),
+      .blockDimY = 1,
+      .blockDimZ = 1,
+      .sharedMemBytes = static_cast<unsigned>(grid.shared_bytes.value_or(spec_.shared_bytes)),
+      .hStream = stream,
+      .attrs = &early,
+      .numAttrs = starts_early_ ? 1U : 0U};
+  return context_.Check(
+      context_->cuLaunchKernelEx(&config, function_, const_cast<void**>(args), nullptr),
+      "launching a kernel");
 }
 
 }  // namespace warpmill::backend::cuda

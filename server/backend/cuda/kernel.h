@@ -42,6 +42,7 @@ class Kernel {
   const Compiler& compiler_;
   Census& census_;
   const KernelSpec spec_;
+  const bool starts_early_ = context_.Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
 
   Mutex mutex_;
   CUmodule module_ ABSL_GUARDED_BY(mutex_) = nullptr;

@@ -53,16 +53,16 @@ std::shared_ptr<const RoutineCache::Entry> RoutineCache::EvictOldest() {
   return std::move(slots_.extract(oldest).mapped().entry);
 }
 
-absl::StatusOr<Device::Prepared> RoutineCache::Prepare(
-    std::span<const plan::Operation* const> operations, Device::Throttle throttle) {
+absl::StatusOr<Device::Prepared> RoutineCache::Prepare(std::span<const plan::Forecast> launches,
+                                                       Device::Throttle throttle) {
   const auto entries = std::make_shared<std::vector<std::shared_ptr<const Entry>>>();
   std::vector<std::shared_ptr<Kernel>> missing;
-  for (const plan::Operation* operation : operations) {
+  for (const auto& [operation, length] : launches) {
     if (plan::Is<plan::Copy>(operation->primitive)) continue;
     const Entry& entry = *entries->emplace_back(Find(*operation));
     for (size_t i = 0; i < entry.kernels.size(); ++i) {
       const std::shared_ptr<Kernel>& kernel = entry.kernels[i];
-      if (kernel->loaded() || entry.routine->kernels()[i].rare) continue;
+      if (kernel->loaded() || !entry.routine->kernels()[i].IsLikelyAt(length)) continue;
       if (std::ranges::count(missing, kernel) == 0) missing.push_back(kernel);
     }
   }

@@ -33,7 +33,7 @@ class RoutineCache {
   std::shared_ptr<const Entry> Find(const plan::Operation& operation) ABSL_LOCKS_EXCLUDED(mutex_);
 
   // As Device::Prepare().
-  absl::StatusOr<Device::Prepared> Prepare(std::span<const plan::Operation* const> operations,
+  absl::StatusOr<Device::Prepared> Prepare(std::span<const plan::Forecast> launches,
                                            Device::Throttle throttle);
 
   Device::KernelCounts counts() const { return {census_.loaded, census_.read, census_.compiled}; }

@@ -120,6 +120,28 @@ Results GroupInTable(Values keys, const Aggregates& aggregates, const Field& fie
   return Join({keys, reduced});
 }
 
+// The runs of two or more rows, without writing anything for the others. Their first and last rows
+// are those that equal just one of their neighbours, and these come in turns.
+Values LongRuns(const Values& keys, const Values& values, Value heads) {
+  Graph& graph = heads.graph();
+  // Whether the last row ends such a run follows from the others.
+  const Value rows = Maximum(heads.length() - 1, graph.Int(0));
+  Value goes_on = graph.Constant(Type::kBool, 1);
+  for (const Value key : keys) {
+    goes_on = goes_on & (key.WithLength(rows) == Stretch(key, graph.Int(1), rows));
+  }
+  const bool is_short = graph.terms().Known(rows.element()).value_or(UINT32_MAX) < UINT32_MAX;
+  const Value ends = Keep(Cast(Indices(rows), is_short ? Type::kUint32 : Type::kInt64),
+                          heads.WithLength(rows) == goes_on);
+
+  const Value i = Indices((ends.length() + 1) / 2) * 2;
+  const Value starts = Cast(Gather(ends, i), Type::kInt64);
+  const Value lasts = Where(i + 1 < ends.length(), Cast(Gather(ends, i + 1), Type::kInt64), rows);
+  Values firsts = Join({keys, values});
+  for (Value& first : firsts) first = Gather(first, starts);
+  return Join({firsts, {starts, lasts - starts + 1}});
+}
+
 }  // namespace
 
 Results Lower(const v1::Runs& step, const StepContext& context) {
@@ -131,14 +153,11 @@ Results Lower(const v1::Runs& step, const StepContext& context) {
   for (Value& key : keys) key = Reusable(key);
 
   const Segments runs = Segments::OfRuns(keys);
+  if (step.non_trivial() && aggregates.arrays.empty()) return LongRuns(keys, values, runs.heads());
   const Values firsts = FirstOfEach(Join({keys, values}), runs);
   ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(runs, std::nullopt, context.field()));
   Values results = Join({firsts, reduced, {runs.starts(), runs.Lengths()}});
   if (!step.non_trivial()) return results;
-  // Lengths from the starts need not be stored, only to be read again.
-  const Value starts = runs.starts();
-  const Value is_last = IndicesOf(starts) == starts.length() - 1;
-  results.back() = Where(is_last, keys[0].length(), Neighbour(starts, 1)) - starts;
   const Value is_long = results.back() > 1;
   for (Value& result : results) result = Keep(result, is_long);
   return results;

@@ -34,10 +34,12 @@ absl::StatusOr<SortKey> ReadKey(const v1::Sort::Key& message, const StepContext&
 Value Candidates(Value array, Value k, bool descending) {
   Graph& graph = array.graph();
   const Value per_winner = Maximum(array.length() / Maximum(k, graph.Int(1)), graph.Int(1));
-  // Ranking a stretch costs some tens of times as much as reading an element of it again.
-  const Value balanced =
-      Cast(Call(Function::kSqrt, {Cast(per_winner, Type::kFloat64)}), Type::kInt64) * 8;
-  const Value width = Minimum(balanced, per_winner);
+  // Ranking a stretch costs some tens of times as much as reading an element of it again, so the
+  // width is about 8 times the root of that. A power of two spares each candidate a division.
+  const Value bits = BitCast(Cast(per_winner, Type::kFloat64), Type::kInt64);
+  const Value log = Call(Function::kShiftRight, {bits, graph.Int(52)}) - 1023;
+  const Value log_width = Minimum(log / 2 + 3, log);
+  const Value width = Call(Function::kShiftLeft, {graph.Int(1), log_width});
   const Value stretches = (array.length() + width - 1) / width;
 
   const Value codes = SortCodeOf(array, descending);
@@ -46,11 +48,9 @@ Value Candidates(Value array, Value k, bool descending) {
       Argsort(ReduceSegments(codes, {Fold::Kind::kMin, codes.type()}, offsets).element);
   const Value best = SortKeys(ranked.payload.WithLength(k));
 
-  const Value j = Cast(Indices(k * width), Type::kUint64);
-  const Value each = Cast(width, Type::kUint64);
-  const Value quotient = j / each;
+  const Value j = Indices(k * width);
   const Value i =
-      Gather(best, Cast(quotient, Type::kInt64)) * width + Cast(j - quotient * each, Type::kInt64);
+      Gather(best, Call(Function::kShiftRight, {j, log_width})) * width + (j & (width - 1));
   return Keep(i, (i < array.length()) & (Gather(codes, i) <= Gather(ranked.keys, k - 1)));
 }
 
@@ -58,7 +58,10 @@ Values TopOfAll(Value array, Value k, bool descending) {
   Graph& graph = array.graph();
   k = Minimum(k, array.length());
   std::optional<Sorted> sorted;
-  if (IsSortedAtOnce(array)) {
+  const std::optional<uint64_t> per_winner =
+      graph.terms().Known((array.length() / Maximum(k, graph.Int(1))).element());
+  // The candidates take three sorts of k or more.
+  if (IsSortedAtOnce(array) || (per_winner && *per_winner < 8)) {
     sorted = Argsort(array, {descending});
   } else {
     array = Reusable(array);

@@ -45,7 +45,7 @@ class RiggedDevice final : public backend::Device {
     ++pins;
     return cpu_->PinHost(memory);
   }
-  absl::StatusOr<Prepared> Prepare(std::span<const plan::Operation* const> operations,
+  absl::StatusOr<Prepared> Prepare(std::span<const plan::Forecast> launches,
                                    Throttle throttle) override {
     if (const std::future<void> hold = Take(compile_hold_); hold.valid()) {
       RETURN_IF_ERROR(throttle([&] {
@@ -53,7 +53,7 @@ class RiggedDevice final : public backend::Device {
         return absl::OkStatus();
       }));
     }
-    return cpu_->Prepare(operations, throttle);
+    return cpu_->Prepare(launches, throttle);
   }
   absl::Status Health() override {
     return poisoned ? absl::InternalError("rigged fault") : absl::OkStatus();

@@ -40,23 +40,25 @@ constexpr std::string_view kInputs = R"(
 class PlannerTest : public testing::Test {
  protected:
   absl::StatusOr<Program> Plan(std::string_view steps,
-                               std::string_view outputs = "outputs { array: 'y' }") {
+                               std::string_view outputs = "outputs { array: 'y' }",
+                               std::string_view owner = {}) {
     CHECK(google::protobuf::TextFormat::ParseFromString(absl::StrCat(kInputs, steps, outputs),
                                                         request_.mutable_plan()));
-    return MakeProgram(request_, catalog_);
+    return planner_.Plan(request_, catalog_, owner);
   }
 
  private:
   v1::RunRequest request_;
   OneOfEach catalog_;
+  Planner planner_{/*capacity=*/1 << 20};
 };
 
 std::vector<std::string_view> Primitives(const Program& program) {
   constexpr std::string_view kNames[] = {"copy",   "map",   "tell",    "reduce", "scan",
                                          "select", "group", "scatter", "sort"};
   std::vector<std::string_view> names;
-  for (const Operation* operation : program.operations())
-    names.push_back(kNames[operation->primitive.index()]);
+  for (const Forecast& launch : program.forecasts())
+    names.push_back(kNames[launch.operation->primitive.index()]);
   return names;
 }
 
@@ -157,9 +159,58 @@ TEST_F(PlannerTest, ConstantsThatHappenToBeEqualGiveTheSameFormula) {
                               "arguments { array: 'x' } "
                               "arguments { constant { int: 5 } } } } }",
                               Above("x", bound)));
-    return program->operations()[0]->formula;
+    return program->forecasts()[0].operation->formula;
   };
   EXPECT_EQ(formula(5), formula(6));
+}
+
+// Programs that are alive at once have their operations at one address only if they share them.
+bool Share(const absl::StatusOr<Program>& a, const absl::StatusOr<Program>& b) {
+  return a.value().forecasts()[0].operation == b.value().forecasts()[0].operation;
+}
+
+std::string ScanOf(std::string_view input, std::string_view op = "SUM") {
+  return absl::Substitute(
+      "steps { results: 'in' input { $0 } } steps { results: 'y' scan { array: 'in' operator: $1 } "
+      "}",
+      input, op);
+}
+
+TEST_F(PlannerTest, ReusesABlueprintWhereverTheArraysLie) {
+  const auto first = Plan(ScanOf("type: INT32 shared { region: 1 size: 8 }"));
+  const auto second =
+      Plan(ScanOf("type: INT32 shared { region: 1 offset: 40 size: 8 }"),
+           "outputs { array: 'y' destination { region: 1 offset: 2000 size: 16 } }");
+  EXPECT_TRUE(Share(first, second));
+  EXPECT_EQ(second->inputs().back().bytes.data(), first->inputs().back().bytes.data() + 40);
+  EXPECT_FALSE(first->results()[0].direct);
+  EXPECT_TRUE(second->results()[0].direct);
+}
+
+TEST_F(PlannerTest, ReusesNoBlueprintOfAnotherShapeOrOwner) {
+  constexpr std::string_view kTwo = "type: INT32 shared { region: 1 size: 8 }";
+  const auto first = Plan(ScanOf(kTwo));
+  EXPECT_FALSE(Share(first, Plan(ScanOf(kTwo, "MAX"))));
+  EXPECT_FALSE(Share(first, Plan(ScanOf(kTwo), "outputs { array: 'in' }")));
+  EXPECT_FALSE(Share(first, Plan(ScanOf(kTwo), "outputs { array: 'y' }", "another")));
+  for (const std::string_view input :
+       {"type: INT32 shared { region: 1 size: 12 }", "type: UINT32 shared { region: 1 size: 8 }",
+        "type: INT32 packed: '12345678'"}) {
+    EXPECT_FALSE(Share(first, Plan(ScanOf(input)))) << input;
+  }
+}
+
+TEST_F(PlannerTest, ForgetsTheBlueprintsThatWereUsedLongestAgo) {
+  const auto scan = [&](int length) {
+    return Plan(ScanOf(absl::StrCat("type: UINT8 shared { region: 1 size: ", length, " }")));
+  };
+  const auto idle = scan(1);
+  const auto busy = scan(2);
+  for (int length = 3; length < 1000; ++length) {
+    ASSERT_OK(scan(length));
+    ASSERT_TRUE(Share(busy, scan(2)));
+  }
+  EXPECT_FALSE(Share(idle, scan(1)));
 }
 
 TEST_F(PlannerTest, SplitsTheLongestChainIntoFormulasWithinTheirLimits) {

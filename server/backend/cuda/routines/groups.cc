@@ -89,7 +89,7 @@ class GroupsRoutine final : public Routine {
   int shared_bytes_;
   int state_bytes_;
   int limit_;
-  KernelId<kernels::FormulaArgs, GroupArgs> fold_;
+  KernelId<FormulaWords, GroupArgs> fold_;
   KernelId<GroupArgs> join_;
 };
 

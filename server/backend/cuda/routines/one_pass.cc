@@ -14,7 +14,6 @@
 namespace warpmill::backend::cuda {
 namespace {
 
-using kernels::FormulaArgs;
 using kernels::TilePolicy;
 using kernels::TileTree;
 
@@ -43,7 +42,7 @@ class MapRoutine final : public Routine {
 
  private:
   TilePolicy policy_;
-  KernelId<FormulaArgs, kernels::MapArgs> kernel_;
+  KernelId<FormulaWords, kernels::MapArgs> kernel_;
 };
 
 class ReduceRoutine final : public Routine {
@@ -77,7 +76,7 @@ class ReduceRoutine final : public Routine {
   TilePolicy policy_;
   int64_t wave_;  // The blocks that are resident at once.
   size_t state_bytes_;
-  KernelId<FormulaArgs, kernels::ReduceArgs> kernel_;
+  KernelId<FormulaWords, kernels::ReduceArgs> kernel_;
 };
 
 class SegmentsRoutine final : public Routine {
@@ -126,7 +125,7 @@ class SegmentsRoutine final : public Routine {
   TilePolicy policy_;
   int64_t wave_;  // The warps that are resident at once.
   size_t piece_bytes_;
-  KernelId<FormulaArgs, kernels::SegmentArgs> fold_;
+  KernelId<FormulaWords, kernels::SegmentArgs> fold_;
   KernelId<kernels::SegmentArgs> join_;
 };
 
@@ -177,7 +176,7 @@ class ScanRoutine final : public Routine {
  private:
   TilePolicy policy_{};
   int state_bytes_;
-  KernelId<FormulaArgs, kernels::ScanArgs> kernel_;
+  KernelId<FormulaWords, kernels::ScanArgs> kernel_;
 };
 
 // A kernels::PackingPass.
@@ -231,7 +230,7 @@ class PackingRoutine : public Routine {
   int state_bytes_ = 0;
   bool fills_slab_;
   int64_t wave_ = 0;  // The blocks that are resident at once.
-  KernelId<FormulaArgs, kernels::SelectArgs> kernel_;
+  KernelId<FormulaWords, kernels::SelectArgs> kernel_;
 };
 
 // A select with no folds but counts, which are the gaps between the indices that it keeps.

@@ -25,7 +25,12 @@ struct KernelSpec {
   std::string source;
   int threads;
   int shared_bytes = 0;  // Dynamic.
-  bool rare = false;     // Compiled when it is first launched, and not ahead.
+  int64_t shortest = 0;  // No launch on fewer elements needs it.
+
+  // Whether it is compiled ahead of a launch of this length. If not, the launch compiles it.
+  bool IsLikelyAt(std::optional<int64_t> length) const {
+    return shortest <= length.value_or(1 << 28);
+  }
 };
 
 // One of a routine's kernels, and the types of its parameters.

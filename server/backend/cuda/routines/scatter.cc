@@ -48,7 +48,7 @@ class ScatterRoutine final : public Routine {
   int max_window_;
   int multiprocessors_;
   kernels::TilePolicy policy_{};
-  KernelId<kernels::FormulaArgs, kernels::ScatterArgs> scatter_, count_;
+  KernelId<FormulaWords, kernels::ScatterArgs> scatter_, count_;
 };
 
 }  // namespace

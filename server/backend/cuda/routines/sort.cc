@@ -36,9 +36,12 @@ struct SortKernels {
   KernelId<SortArgs> sort_tiny, report, finish_small;
   KernelId<SortArgs> choose_splitters, count_digits, place_digits, split_segments;
   KernelId<SortArgs> finish, finish_large, settle;
+  KernelId<SortArgs> finish_runs, merge;
 
-  bool FinishesAtOnce(int64_t length) const {
-    return length <= (segmented ? 0 : policy.Capacity());
+  bool Merges(int64_t length) const { return length <= (segmented ? 0 : policy.longest_merged); }
+  // From this length on, the most buckets there can be are too full for `finish`.
+  int64_t Crowded() const {
+    return int64_t{kernels::kDigits} * kernels::kDigits * policy.Capacity() * 9 / 10;
   }
 };
 
@@ -67,8 +70,8 @@ class Sorting {
             .report = static_cast<SortTally*>(launcher.mailbox())} {}
 
   absl::Status Run() {
-    if (kernels_.FinishesAtOnce(args_.length))
-      return Output(kernels_.finish, args_.length > 0 ? 1 : 0);
+    if (args_.length == 0) return absl::OkStatus();
+    if (kernels_.Merges(args_.length)) return Merge();
     const SortLayout layout(kernels_.shape, kernels_.policy, args_.length, kernels_.segmented,
                             scratch_);
     const SortSide input = args_.from;
@@ -84,9 +87,7 @@ class Sorting {
       RETURN_IF_ERROR(FirstLevelOfSegments());
       if (args_.report->segments == 0) return absl::OkStatus();
     } else {
-      const bool crowded =
-          layout.buckets == kernels::kDigits * kernels::kDigits &&
-          args_.length > int64_t{layout.buckets} * kernels_.policy.Capacity() * 9 / 10;
+      const bool crowded = args_.length >= kernels_.Crowded();
       if (crowded) args_.longest = kernels_.policy.Large().Capacity();
       RETURN_IF_ERROR(FirstLevel(layout));
       if (kernels_.shape.narrow()) return Settle();
@@ -103,11 +104,29 @@ class Sorting {
   }
 
  private:
+  absl::Status Merge() {
+    const MergeLayout layout(kernels_.shape, kernels_.policy, args_.length, scratch_);
+    const bool wants_keys = args_.wants_keys;
+    const auto launch = [&](KernelId<SortArgs> kernel, int64_t keys_each, int passes_left) {
+      args_.to = passes_left % 2 == 0 ? output_ : layout.spare;
+      args_.wants_keys = wants_keys || passes_left > 0;
+      return launcher_.Launch(kernel, {CeilDiv(args_.length, keys_each)}, args_);
+    };
+    args_.run = layout.run;
+    RETURN_IF_ERROR(launch(kernels_.finish_runs, layout.run, layout.passes));
+    for (int left = layout.passes - 1; left >= 0; --left, args_.run *= 2) {
+      args_.from = args_.to;
+      RETURN_IF_ERROR(launch(kernels_.merge, kernels::SortMerges::kTile, left));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status FirstLevelOfSegments() {
-    constexpr int64_t kKeysEach = 1024;
+    // A short array is spread over more warps.
+    const int64_t keys_each = std::clamp<int64_t>(args_.length >> 12, 128, 1024);
     constexpr int kWarps = kernels::kSortSegmentThreads / kernels::kWarpSize;
     args_.segments_each = static_cast<int>(
-        std::clamp<int64_t>(kKeysEach * args_.segments / args_.length, 1, kernels::kWarpSize));
+        std::clamp<int64_t>(keys_each * args_.segments / args_.length, 1, kernels::kWarpSize));
     RETURN_IF_ERROR(
         Output(kernels_.sort_tiny, CeilDiv(args_.segments, int64_t{kWarps} * args_.segments_each)));
     RETURN_IF_ERROR(launcher_.Launch(kernels_.report, {1}, args_));
@@ -211,15 +230,17 @@ class SortRoutine final : public Routine {
                     .indices = sort.payload == Payload::kIndices};
     if (shape.indices) {
       shape.payload_bytes = sizeof(uint64_t);
-      past_32_bits_ = AddKernels(shape, sort.segmented, target, /*rare=*/true);
+      past_32_bits_ = AddKernels(shape, sort.segmented, target, kPast32Bits);
       shape.payload_bytes = sizeof(uint32_t);
     }
-    kernels_ = AddKernels(shape, sort.segmented, target, /*rare=*/false);
+    kernels_ = AddKernels(shape, sort.segmented, target, /*shortest=*/0);
   }
 
   size_t ScratchBytes(int64_t length, int64_t /*size*/) const override {
     const SortKernels& kernels = KernelsFor(length);
-    if (kernels.FinishesAtOnce(length)) return 0;
+    if (kernels.Merges(length)) {
+      return MergeLayout(kernels.shape, kernels.policy, length).scratch_bytes;
+    }
     return SortLayout(kernels.shape, kernels.policy, length, kernels.segmented).scratch_bytes;
   }
 
@@ -228,11 +249,13 @@ class SortRoutine final : public Routine {
   }
 
  private:
+  static constexpr int64_t kPast32Bits = (int64_t{1} << 32) + 1;
+
   const SortKernels& KernelsFor(int64_t length) const {
-    return past_32_bits_ && length > int64_t{1} << 32 ? *past_32_bits_ : kernels_;
+    return past_32_bits_ && length >= kPast32Bits ? *past_32_bits_ : kernels_;
   }
 
-  SortKernels AddKernels(SortShape shape, bool segmented, const Target& target, bool rare) {
+  SortKernels AddKernels(SortShape shape, bool segmented, const Target& target, int64_t shortest) {
     const SortPolicy policy = target.Tune("sort", SortPolicyFor(target.architecture, shape));
     const int window = std::min(CountedAtOnce(target.architecture),
                                 shape.key_bytes == 1 ? kernels::kDigits : 1 << 16);
@@ -240,48 +263,58 @@ class SortRoutine final : public Routine {
     // Kernels that never touch the payload serve every kind of it.
     const std::string keys = Spell({shape.key_bytes, shape.stable() ? 1 : 0, shape.float_keys});
     const std::string tuned = absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", policy));
-    const auto add = [&](KernelId<SortArgs>& id, std::string_view name, std::string_view arguments,
-                         int threads, int blocks = 1, int shared_bytes = 0) {
-      KernelSpec spec =
-          WriteKernel({name, "sort", threads, blocks, "const __grid_constant__ SortArgs args",
-                       absl::StrFormat("  %s<%s>(args);\n", name, arguments)},
-                      shared_bytes);
-      spec.rare = rare;
+    // The kernels come in the order of the lengths from which they are needed.
+    const auto from_length = [&](int64_t length) { shortest = std::max(shortest, length); };
+    const auto add = [&](KernelId<SortArgs>& id, std::string_view header, std::string_view name,
+                         std::string_view arguments, int threads, int blocks = 1,
+                         int shared_bytes = 0) {
+      KernelSpec spec = WriteKernel({name, absl::StrCat("sort/", header), threads, blocks,
+                                     "const __grid_constant__ SortArgs args",
+                                     absl::StrFormat("  %s<%s>(args);\n", name, arguments)},
+                                    shared_bytes);
+      spec.shortest = shortest;
       Add(id, std::move(spec));
     };
-    const auto add_split = [&](KernelId<SortArgs>& id, std::string_view digits) {
-      add(id, "SortSplit", absl::StrCat(tuned, ", ", digits), policy.threads, policy.split_blocks,
-          policy.SplitBytes(shape));
+    const auto add_split = [&](KernelId<SortArgs>& id, std::string_view header,
+                               std::string_view name) {
+      add(id, header, name, tuned, policy.threads, policy.split_blocks, policy.SplitBytes(shape));
     };
-
     const auto add_finish = [&](KernelId<SortArgs>& id, std::string_view name, SortPolicy sized) {
-      add(id, name, absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", sized)),
+      add(id, "finish", name, absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", sized)),
           sized.threads, sized.finish_blocks, sized.FinishBytes(shape));
     };
+    constexpr int kThreads = kernels::kSortSegmentThreads;
 
-    add_finish(k.finish, "SortFinish", policy);
-    add(k.settle, "SortSettle", Spell(shape), kernels::kSortSettleThreads);
-    if (!shape.narrow()) {
-      add_split(k.split_segments, "SplitterDigits");
-      add(k.choose_splitters, "SortChooseSplitters", keys, kernels::kSortSegmentThreads);
-      add(k.count_digits, "SortCountDigits", keys, kernels::kSortSegmentThreads);
-      add(k.place_digits, "SortPlaceDigits", keys, kernels::kSortSegmentThreads);
+    if (!segmented) {
+      add_finish(k.finish_runs, "SortFinishRuns", policy.Quick());
+      add(k.merge, "merge", "SortMerge", Spell(shape), kernels::SortMerges::kThreads);
+      from_length(policy.longest_merged + 1);
     }
+    if (!shape.narrow()) add_finish(k.finish, "SortFinish", policy);
     if (segmented) {
-      add(k.sort_tiny, "SortTinySegments", Spell(shape), kernels::kSortSegmentThreads,
+      add(k.sort_tiny, "segments", "SortTinySegments", Spell(shape), kThreads,
           shape.stable() ? 3 : 4);
-      add(k.report, "SortReport", "", 1);
+      add(k.report, "segments", "SortReport", "", 1);
       add_finish(k.finish_small, "SortFinishSmall", policy.Small());
-      return k;
+      from_length(policy.Capacity() + 1);
+    } else {
+      if (!shape.narrow() || shape.stable())
+        add_split(k.split_buckets, "buckets", "SortSplitBuckets");
+      if (!shape.narrow()) {
+        add(k.fit_curve, "curve", "SortFitCurve", keys, kernels::SortCurve::kThreads);
+      }
+      add(k.count_buckets, "buckets", "SortCountBuckets", keys,
+          kernels::CountPolicy({shape.key_bytes, shape.key_bytes}).threads, 1, 4 * window);
+      add(k.place_buckets, "buckets", "SortPlaceBuckets", keys, kernels::kSortPlaceThreads);
     }
-    if (!shape.narrow() || shape.stable()) add_split(k.split_buckets, "BucketDigits");
-    if (!shape.narrow()) {
-      add(k.fit_curve, "SortFitCurve", keys, kernels::SortCurve::kThreads);
-      add_finish(k.finish_large, "SortFinish", policy.Large());
-    }
-    add(k.count_buckets, "SortCountBuckets", keys,
-        kernels::CountPolicy({shape.key_bytes, shape.key_bytes}).threads, 1, 4 * window);
-    add(k.place_buckets, "SortPlaceBuckets", keys, kernels::kSortPlaceThreads);
+    add(k.settle, "finish", "SortSettle", Spell(shape), kernels::kSortSettleThreads);
+    if (shape.narrow()) return k;
+    add_split(k.split_segments, "splitters", "SortSplitSegments");
+    add(k.choose_splitters, "splitters", "SortChooseSplitters", keys, kThreads);
+    add(k.count_digits, "splitters", "SortCountDigits", keys, kThreads);
+    add(k.place_digits, "splitters", "SortPlaceDigits", keys, kThreads);
+    from_length(k.Crowded());
+    if (!segmented) add_finish(k.finish_large, "SortFinish", policy.Large());
     return k;
   }
 

@@ -58,4 +58,20 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
   scratch_bytes = cutter.size();
 }
 
+MergeLayout::MergeLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
+                         std::span<std::byte> scratch)
+    : run(policy.Quick().Capacity()) {
+  if (length <= run) return;
+  // The runs are as short as the fewest passes allow.
+  constexpr int kUnit = kernels::SortMerges::kTile / 2;
+  const int64_t units = CeilDiv<int64_t>(length, kUnit);
+  passes = static_cast<int>(std::bit_width<uint64_t>((units - 1) / (run / kUnit)));
+  run = static_cast<int>(CeilDiv(units, int64_t{1} << passes)) * kUnit;
+
+  ScratchCutter cutter(scratch);
+  spare.keys = cutter.Take(length * shape.key_bytes);
+  spare.values = cutter.Take(length * (shape.indices ? 8 : shape.payload_bytes));
+  scratch_bytes = cutter.size();
+}
+
 }  // namespace warpmill::backend::cuda

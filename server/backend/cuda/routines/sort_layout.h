@@ -28,4 +28,15 @@ struct SortLayout {
   size_t scratch_bytes;
 };
 
+// Likewise, for a sort by merging.
+struct MergeLayout {
+  MergeLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
+              std::span<std::byte> scratch = {});
+
+  int run;  // The length of the first runs.
+  int passes = 0;
+  kernels::SortSide spare{};  // Like the output.
+  size_t scratch_bytes = 0;
+};
+
 }  // namespace warpmill::backend::cuda

@@ -1,6 +1,7 @@
 #include "server/backend/cuda/routines/source.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 #include <utility>
 #include <vector>
@@ -11,13 +12,9 @@
 namespace warpmill::backend::cuda {
 namespace {
 
-using kernels::FormulaArgs;
 using plan::Formula;
 using plan::Node;
 
-static_assert(Formula::kMaxArrays <= FormulaArgs::kMaxArrays);
-static_assert(Formula::kMaxConstants <= FormulaArgs::kMaxConstants);
-static_assert(Formula::kMaxSignals <= FormulaArgs::kMaxSignals);
 static_assert(2 * Formula::kMaxResults <= kernels::OutputList::kMaxOutputs);
 
 std::string_view Spell(plan::Type type) {
@@ -107,6 +104,17 @@ std::string WriteSource(const Formula& formula) {
       scalars, parameters, statements, Variables(formula.results), columns);
 }
 
+// A launch is the quicker the fewer bytes its arguments have.
+std::string SpellArgs(const Formula& formula) {
+  const auto slots = [&](Node::Kind kind) {
+    return std::ranges::count(formula.nodes, kind, &Node::kind);
+  };
+  using enum Node::Kind;
+  return absl::StrFormat("FormulaArgs<%d, %d, %d>",
+                         slots(kColumn) + slots(kScalar) + slots(kGather) + slots(kSearch),
+                         slots(kConstant), slots(kCheck));
+}
+
 // Roughly, how many simple nodes compile to as much code.
 int CodeSize(const Node& node) {
   if (node.kind == Node::Kind::kConstant || IsPrevious(node)) return 0;
@@ -133,8 +141,10 @@ KernelSpec WriteKernel(const KernelText& text, int shared_bytes) {
   return {.name = absl::StrCat(text.name, "Kernel"),
           .source = absl::StrFormat(
               "#include \"kernels/device/%s.cuh\"\n"
+              "#include \"kernels/device/succession.cuh\"\n"
               "using namespace warpmill::kernels;\n"
-              "extern \"C\" __global__ void __launch_bounds__(%d, %d) %sKernel(%s) {\n%s}\n",
+              "extern \"C\" __global__ void __launch_bounds__(%d, %d) %sKernel(%s) {\n"
+              "  AwaitEarlierKernels();\n%s}\n",
               text.header, text.threads, text.blocks, text.name, text.parameters, text.body),
           .threads = text.threads,
           .shared_bytes = shared_bytes};
@@ -143,8 +153,9 @@ KernelSpec WriteKernel(const KernelText& text, int shared_bytes) {
 KernelSpec WriteFusedKernel(std::string_view name, std::string_view args_type,
                             const Formula& formula, kernels::TilePolicy policy,
                             std::string_view template_arguments, int shared_bytes) {
-  const std::string parameters = absl::StrFormat(
-      "const __grid_constant__ FormulaArgs formula, const __grid_constant__ %s args", args_type);
+  const std::string parameters =
+      absl::StrFormat("const __grid_constant__ %s formula, const __grid_constant__ %s args",
+                      SpellArgs(formula), args_type);
   const std::string body = absl::StrFormat(
       "%s  Device%s<%s%s%s>(source, args);\n", WriteSource(formula), name,
       Spell("TilePolicy", policy), template_arguments.empty() ? "" : ", ", template_arguments);
@@ -204,12 +215,18 @@ kernels::RowShape ShapeOf(const Formula& formula, size_t parked) {
   return shape;
 }
 
-FormulaArgs FormulaArgsOf(const plan::Operands& operands) {
-  FormulaArgs args{};
-  std::ranges::copy(operands.arrays, args.arrays);
-  std::ranges::copy(operands.constants, args.constants);
-  std::ranges::copy(operands.signals, args.signals);
-  return args;
+FormulaWords FormulaArgsOf(const plan::Operands& operands) {
+  FormulaWords words{};
+  size_t used = 0;
+  const auto append = [&](auto list) {
+    std::ranges::transform(list, &words[used],
+                           [](auto word) { return std::bit_cast<uint64_t>(word); });
+    used += std::max<size_t>(list.size(), 1);
+  };
+  append(operands.arrays);
+  append(operands.constants);
+  append(operands.signals);
+  return words;
 }
 
 kernels::OutputList OutputsOf(const plan::Operands& operands) {

@@ -2,6 +2,8 @@
 // fixed tables and numbers get into the text.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,7 +42,10 @@ kernels::RowShape ShapeOfColumns(const plan::Formula& formula);
 // Of a formula whose results are stored, and whose first `parked` wait in shared memory.
 kernels::RowShape ShapeOf(const plan::Formula& formula, size_t parked = 0);
 
-kernels::FormulaArgs FormulaArgsOf(const plan::Operands& operands);
+// Begins with a kernels::FormulaArgs of the operands' own sizes, which is all that a launch copies.
+using FormulaWords = std::array<uint64_t, plan::Formula::kMaxArrays + plan::Formula::kMaxConstants +
+                                              plan::Formula::kMaxSignals>;
+FormulaWords FormulaArgsOf(const plan::Operands& operands);
 kernels::OutputList OutputsOf(const plan::Operands& operands);
 
 }  // namespace warpmill::backend::cuda
