@@ -8,6 +8,8 @@ import sys
 import numpy as np
 import pytest
 
+import break_even
+import cold_start
 import job_answers
 import main as benchmark
 import warpmill as wm
@@ -44,14 +46,32 @@ def test_each_is_a_program(name, line):
     assert line in subprocess.check_output([sys.executable, path], text=True).splitlines()
 
 
-def test_the_benchmark_checks_and_records_its_rows(tmp_path, monkeypatch):
-    table = tmp_path / "rows.csv"
+@pytest.fixture
+def rows_of(tmp_path, monkeypatch):
+    def run(program, *arguments):
+        table = tmp_path / "rows.csv"
+        monkeypatch.setattr(sys, "argv", ["bench", "--device=cpu", f"--csv={table}", *arguments])
+        assert program.main() == 0
+        with table.open() as file:
+            return list(csv.DictReader(file))
+
+    return run
+
+
+def test_break_even_agrees_with_its_peers_on_every_operation(rows_of):
+    rows = rows_of(break_even, "--peers=numpy,pyarrow", "--counts=1e3,2e4")
+    assert len(rows) == 9
+    assert {row["Beats numpy from"] for row in rows} <= {"1e3", "2e4", "never"}
+
+
+def test_cold_start_times_a_first_run(rows_of):
+    (row,) = rows_of(cold_start, "^sort/20")
+    assert float(row["Daemon ready, s"]) > 0
+
+
+def test_the_benchmark_checks_and_records_its_rows(rows_of, monkeypatch):
     monkeypatch.setattr(benchmark, "Torch", lambda device: Peer())
-    arguments = ["--device=cpu", "--log2=12", f"--csv={table}", "^(?!.*top-k)"]
-    monkeypatch.setattr(sys, "argv", ["main.py", *arguments])
-    assert benchmark.main() == 0
-    with table.open() as file:
-        rows = list(csv.DictReader(file))
+    rows = rows_of(benchmark, "--log2=12", "^(?!.*top-k)")
     assert len(rows) == 13
     assert all(float(row["ours_ms"]) > 0 and float(row["peer_ms"]) > 0 for row in rows)
 

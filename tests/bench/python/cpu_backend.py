@@ -5,7 +5,6 @@ import csv
 import os
 import re
 import sys
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import warpmill as wm
+from timing import best_ms, parse_counts
 
 _TYPES = {
     "u8": "uint8",
@@ -61,18 +61,6 @@ def draw(dtype: str, length: int) -> tuple[NDArray[Any], Any]:
     return x, (limits.min + limits.max + 1) // 2
 
 
-def best_ms(run: Callable[[], Any]) -> tuple[float, Any]:
-    """The shortest time of at least three runs, which other work disturbs least, and a result."""
-    times: list[float] = []
-    result = None
-    while len(times) < 3 or sum(times) < _LEAST_SECONDS:
-        result = None
-        start = time.perf_counter()
-        result = run()
-        times.append(time.perf_counter() - start)
-    return min(times) * 1e3, result
-
-
 def compare(operation: Operation, x: NDArray[Any], middle: Any) -> Times:
     resident = wm.asarray(x).persist()
     reports = []
@@ -82,9 +70,9 @@ def compare(operation: Operation, x: NDArray[Any], middle: Any) -> Times:
         reports.append(wm.last_report())
         return result
 
-    ours_ms, ours = best_ms(run)
+    ours_ms, ours = best_ms(run, _LEAST_SECONDS)
     compute_ms = min(report.compute_seconds for report in reports if report) * 1e3
-    peer_ms, expected = best_ms(lambda: operation.call(np, x, middle))
+    peer_ms, expected = best_ms(lambda: operation.call(np, x, middle), _LEAST_SECONDS)
     if operation.adds and x.dtype.kind == "f":
         # NumPy adds float32 in float32, which stalls at 2^24.
         expected = operation.call(np, x.astype("float64"), middle)
@@ -106,12 +94,6 @@ def measure(pattern: str, counts: dict[str, int]) -> Iterator[tuple[str, Times]]
             if names := [name for name in named if re.search(pattern, name)]:
                 x, middle = draw(dtype, length)
                 yield from ((name, compare(named[name], x, middle)) for name in names)
-
-
-def parse_counts(text: str) -> dict[str, int]:
-    if not re.fullmatch(r"[1-9]\d*(e\d)?(,[1-9]\d*(e\d)?)*", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is no list of counts, such as 5000,1e7")
-    return {count: int(float(count)) for count in text.split(",")}
 
 
 def main() -> int:

@@ -11,7 +11,6 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
@@ -20,8 +19,6 @@ import warpmill as wm
 from job_inputs import Draws
 from peers import CuPy, Peer, Torch
 from rows import ROWS, Row, Run
-
-sys.path.append(str(Path(__file__).resolve().parents[3] / "clients" / "examples" / "python"))
 
 _REHEARSAL_LENGTH = 1 << 20  # Long enough to need the same kernels.
 _PIECE = 1 << 20

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from timing import spell_ms
+
 _PAGE = Path(__file__).resolve().parents[3] / "docs" / "performance.md"
 
 # For each heading of the page, its operations.
@@ -78,11 +80,6 @@ def by_family(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return {heading: families[heading] for heading in _FAMILIES if heading in families}
 
 
-def spell_ms(ms: float) -> str:
-    """To three significant digits."""
-    return f"{ms:.{max(0, 2 - math.floor(math.log10(ms)))}f}"
-
-
 def spell_ratio(ratio: float) -> str:
     return f"{ratio:.2f}" if ratio < 10 else f"{ratio:.0f}"
 
@@ -128,6 +125,17 @@ def spread_table(rows: Iterable[Row]) -> str:
         "|---|--:|--:|--:|--:|---|",
         (line(*entry) for entry in operations.items()),
     )
+
+
+def plain_table(path: Path) -> str:
+    """Of a file that has the table's own columns."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        lines = list(filter(None, csv.reader(file)))
+    if len(lines) < 2:
+        raise ReportError(f"{path} has no rows")
+    header, *rows = lines
+    alignment = "|---|" + "--:|" * (len(header) - 1)
+    return _table(header, alignment, ([f"`{name}`", *cells] for name, *cells in rows))
 
 
 def replace_table(page: str, heading: str, table: str) -> str:
@@ -192,9 +200,11 @@ def main() -> int:
     parser.add_argument("--sweep", type=Path, help="from warpmill_bench --sweep")
     parser.add_argument("--python", type=Path, help="from main.py")
     parser.add_argument("--cpu", type=Path, help="from cpu_backend.py")
+    parser.add_argument("--break-even", type=Path, help="from break_even.py")
+    parser.add_argument("--cold", type=Path, help="from cold_start.py")
     parser.add_argument("--page", type=Path, default=_PAGE, help="the chart is its .svg sibling")
     options = parser.parse_args()
-    if not (options.bench or options.sweep or options.python or options.cpu):
+    if not any(path for flag, path in vars(options).items() if flag != "page"):
         parser.error("give at least one CSV file")
 
     try:
@@ -209,6 +219,10 @@ def main() -> int:
             tables["Python"] = times_table(read_rows(options.python), "CuPy or PyTorch")
         if options.cpu:
             tables["The CPU backend"] = times_table(read_rows(options.cpu), "NumPy")
+        if options.break_even:
+            tables["Beside the host's libraries"] = plain_table(options.break_even)
+        if options.cold:
+            tables["Cold starts"] = plain_table(options.cold)
 
         page = options.page.read_text(encoding="utf-8")
         for heading, table in tables.items():

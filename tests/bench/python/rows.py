@@ -2,14 +2,18 @@
 
 import functools
 import importlib
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import peer_jobs
 import warpmill as wm
 from job_inputs import INPUTS, Draws, Inputs, map_arrays
 from peers import Peer
+
+sys.path.append(str(Path(__file__).resolve().parents[3] / "clients" / "examples" / "python"))
 
 Run = Callable[[], Sequence[Any]]
 """One timed call, which gives its results."""
@@ -102,8 +106,12 @@ def _peer_top_k(peer: Peer, maker: Peer, inputs: Inputs) -> Run:
     return lambda: x.topk(_TOP)
 
 
+def example_job(name: str) -> Any:
+    return getattr(importlib.import_module(name), name)
+
+
 def _job(name: str, to_host: bool, maker: Peer, inputs: Inputs) -> Run:
-    job = getattr(importlib.import_module(name), name)
+    job = example_job(name)
     resident = map_arrays(functools.partial(_resident, maker), inputs)
     return lambda: (wm.compute if to_host else wm.persist)(*job(**resident))
 
