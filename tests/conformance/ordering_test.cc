@@ -123,7 +123,7 @@ TEST(Tops, OfEveryType) {
   });
 }
 
-// Above 8,192 elements, only some stretches are searched.
+// Above 8,192 elements, only some stretches are searched, unless k is over an eighth of them.
 TEST(Tops, OfHardKeys) {
   for (size_t turn = 0; const Distribution& distribution : Distributions()) {
     const ref::Type type =
@@ -131,7 +131,7 @@ TEST(Tops, OfHardKeys) {
     for (const size_t length : {8192, 8193, OnGpu() ? 300'003 : 20'001}) {
       Trial trial({});
       const ref::Array data = Generate(type, length, distribution.element);
-      const size_t ks[] = {1, 100, length / 4, length / 4 + 1, length - 1, length};
+      const size_t ks[] = {1, 100, length / 16, length / 8, length / 8 + 1, length};
       for (const size_t k : {ks[turn % 2], ks[2 + turn % 4]}) {
         CheckAll(trial, TopK(trial.Input(data), k, {.lowest = type == ref::kInt64}),
                  absl::StrCat(k, " of ", length, " ", distribution.name));
@@ -139,6 +139,15 @@ TEST(Tops, OfHardKeys) {
       trial.Run();
     }
   }
+}
+
+TEST(Tops, OfAnUnknownLength) {
+  const ref::Type types[] = {ref::kFloat32, ref::kInt64};
+  Sweep(types, 1, [](Case& c) {
+    for (const uint64_t k : {uint64_t{1}, uint64_t{20}, uint64_t{200}, UINT64_MAX}) {
+      CheckAll(c, TopK(Select(c.Tied(40), c.Mixed(ref::kBool)), k), absl::StrCat(k));
+    }
+  });
 }
 
 TEST(Tops, OfSegments) {

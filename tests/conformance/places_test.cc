@@ -107,13 +107,15 @@ TEST_P(PlacesOf, TwoOutputsMaySwapTheirInputs) {
 }
 
 TEST_P(PlacesOf, AResidentInputIsNeverChanged) {
-  const ref::Array data = Mixed(type(), kManyTiles);
-  Trial trial({.input = Home::kResident});
-  const Array input = trial.Input(data);
-  ASSERT_OK(TheClient().Compute(Sort(input)));
-  ASSERT_OK(TheClient().Compute(Scan(input, Operator::kMax, {.reverse = true})));
-  trial.Expect("the input", input, data);
-  trial.Run();
+  for (const size_t length : {kManyTiles, TooManyToMerge(type().width)}) {
+    const ref::Array data = Mixed(type(), length);
+    Trial trial({.input = Home::kResident});
+    const Array input = trial.Input(data);
+    ASSERT_OK(TheClient().Compute(Sort(input)));
+    ASSERT_OK(TheClient().Compute(Scan(input, Operator::kMax, {.reverse = true})));
+    trial.Expect("the input", input, data);
+    trial.Run();
+  }
 }
 
 }  // namespace

@@ -243,6 +243,7 @@ TEST(OfRuns, SeveralKeysAndValuesTrivialOrNot) {
                                .aggregates = {{Operator::kSum, c.Mixed(ref::kInt32), Type::kInt8},
                                               {Operator::kCount}},
                                .non_trivial = non_trivial}));
+      CheckAll(c, FindRuns(keys, {.values = {c.Mixed()}, .non_trivial = non_trivial}));
     }
   });
 }

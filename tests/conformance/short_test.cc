@@ -93,25 +93,32 @@ TEST(Short, SortOnChip) {
   }
 }
 
-TEST(Short, SortOfEvenKeys) {
+TEST(Short, SortByMerging) {
   SortTrials(Keys("UniformBits", ref::kUint32, 100'000), false).Keys(kMisaligned);
-  SortTrials(Keys("Normal", ref::kFloat64, 100'000), true).Indices(kAligned);
-  SortTrials(Keys("UniformBits", ref::kUint32, 3'000'000), false).Keys(kAligned);
+  SortTrials(Keys("Zipf", ref::kFloat64, 50'000), true).Indices(kAligned);
+  SortTrials(Mixed(ref::kFloat16, 20'001), false)
+      .Values({Mixed(ref::kFloat32, 20'001, 1)}, kMisaligned);
+}
+
+TEST(Short, SortOfEvenKeys) {
+  SortTrials(Keys("Normal", ref::kFloat64, TooManyToMerge(8)), true).Indices(kAligned);
+  SortTrials(Keys("UniformBits", ref::kUint32, 3'000'000), false).Keys(kMisaligned);
 }
 
 TEST(Short, SortOfKeysThatOverflowBucketsAndCrowdBins) {
   for (const std::string_view name :
        {"AllEqual", "Zipf", "NestedClusters", "UnlikeAStridedSample"}) {
-    SortTrials(Keys(name, ref::kUint32, 150'000), true).Keys(kAligned);
-    SortTrials(Keys(name, ref::kFloat64, 150'000), false).Indices(kAligned);
+    SortTrials(Keys(name, ref::kUint32, TooManyToMerge(4)), true).Keys(kAligned);
+    SortTrials(Keys(name, ref::kFloat64, TooManyToMerge(8)), false).Indices(kAligned);
   }
 }
 
 TEST(Short, SortOfNarrowKeysAndOfPairs) {
   SortTrials(Mixed(ref::kInt8, 70'001), false).Keys(kMisaligned);
-  SortTrials(Mixed(ref::kFloat16, 70'001), true).Keys(kAligned);
-  SortTrials(Mixed(ref::kUint32, 70'001), false)
-      .Values({Mixed(ref::kFloat32, 70'001, 1)}, kMisaligned);
+  SortTrials(Mixed(ref::kFloat16, TooManyToMerge(2)), true).Keys(kAligned);
+  const size_t length = TooManyToMerge(4);
+  SortTrials(Mixed(ref::kUint32, length), false)
+      .Values({Mixed(ref::kFloat32, length, 1)}, kMisaligned);
 }
 
 }  // namespace

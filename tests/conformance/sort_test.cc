@@ -43,6 +43,12 @@ TEST_P(SortOf, EveryPayloadInBothDirections) {
   }
 }
 
+TEST_P(SortOf, NarrowPayloadsThroughBuckets) {
+  const size_t length = TooManyToMerge(type().width);
+  SortTrials(Mixed(type(), length), turn() % 2 == 0)
+      .Values({Mixed(turn() % 2 == 0 ? ref::kInt8 : ref::kBFloat16, length, 1)}, {});
+}
+
 TEST_P(SortOf, PairsAtEveryBoundary) {
   const ref::Type value = turn() % 2 == 0 ? ref::kFloat32 : ref::kUint64;
   size_t turn = SortOf::turn();
@@ -86,8 +92,11 @@ TEST_P(SortOfHardKeys, Thousands) {
 }
 
 TEST_P(SortOfHardKeys, Millions) {
-  Run(kWide, 1'600'000, OnGpu() ? 1 : 4);
-  if (OnGpu()) Run(kWide, 3'141'592, 2);
+  Run(kWide, 1'000'000, 4);
+  if (!OnGpu()) return;
+  Run({ref::kInt16, ref::kFloat16, ref::kBFloat16}, TooManyToMerge(2), 1);
+  Run(kWide, TooManyToMerge(8), 1);
+  Run(kWide, 3'141'592, 2);
 }
 
 TEST(SortMemory, KeysAloneTakeLittleMoreThanTwiceTheirSize) {

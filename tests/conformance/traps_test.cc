@@ -30,11 +30,13 @@ ref::Array Repeated(const ref::Array& pattern, size_t length) {
 void ExpectArgSort(const ref::Array& keys, bool descending, const ref::Array& indices) {
   EXPECT_EQ(ref::ArgSort(keys, descending).bits, indices.bits);
   SortTrials(keys, descending).Indices({});
-  for (const size_t length : kPaddedLengths) {
+  const auto sort_padded = [&](size_t length) {
     const SortTrials sorts(Repeated(keys, length), descending);
     sorts.Indices({});
     sorts.Keys({});
-  }
+  };
+  std::ranges::for_each(kPaddedLengths, sort_padded);
+  sort_padded(TooManyToMerge(keys.type.width));
 }
 
 void ExpectReduce(const ref::Array& data, const ref::Fold& fold, const ref::Array& answer,

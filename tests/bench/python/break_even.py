@@ -1,4 +1,4 @@
-"""Finds from which length warpmill beats the host's libraries, from NumPy arrays to NumPy arrays."""
+"""Finds from which length warpmill beats the host's libraries, transfers included."""
 
 import argparse
 import csv

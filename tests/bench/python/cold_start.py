@@ -27,6 +27,10 @@ _OPERATIONS: dict[str, Job] = {
 }
 
 
+def _uniform(draw: Draws, n: int) -> Inputs:
+    return {"x": draw.uniform(n)}
+
+
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = call()
@@ -50,11 +54,9 @@ def main() -> int:
     parser.add_argument("--device", default="cuda", help="the daemon's")
     options = parser.parse_args()
 
-    def uniform(draw: Draws, n: int) -> Inputs:
-        return {"x": draw.uniform(n)}
-
-    rows = {f"{name}/22": (job, uniform, 22) for name, job in _OPERATIONS.items()}
-    rows |= {f"{name}/20": (_OPERATIONS[name], uniform, 20) for name in ("sort", "argsort")}
+    rows: dict[str, tuple[Job, Callable[[Draws, int], Inputs], int]]
+    rows = {f"{name}/22": (job, _uniform, 22) for name, job in _OPERATIONS.items()}
+    rows |= {f"{name}/20": (_OPERATIONS[name], _uniform, 20) for name in ("sort", "argsort")}
     for name, inputs in INPUTS.items():
         rows[f"job/{name.replace('_', '-')}/22"] = example_job(name), inputs, 22
 

@@ -78,7 +78,7 @@ TEST_P(CompileTest, EveryKernelCompilesAndFitsTheSharedMemory) {
     const auto routine = MakeRoutine(operation, {architecture, /*multiprocessors=*/40});
     ASSERT_THAT(routine->kernels(), testing::Not(testing::IsEmpty()));
     for (const KernelSpec& kernel : routine->kernels()) {
-      if (kernel.shortest > int64_t{1} << 32 || !compiled.insert(kernel.source).second) continue;
+      if (!kernel.IsLikelyAt(std::nullopt) || !compiled.insert(kernel.source).second) continue;
       SCOPED_TRACE(kernel.source);
       EXPECT_LE(kernel.shared_bytes, architecture.SharedBytesEach(1));
       ASSERT_OK_AND_ASSIGN(const Compiler::Binary binary, compiler->Compile(kernel.source));

@@ -25,11 +25,15 @@ struct KernelSpec {
   std::string source;
   int threads;
   int shared_bytes = 0;  // Dynamic.
-  int64_t shortest = 0;  // No launch on fewer elements needs it.
+  // Only launches of these lengths can need it.
+  int64_t shortest = 0;
+  std::optional<int64_t> longest = {};
 
-  // Whether it is compiled ahead of a launch of this length. If not, the launch compiles it.
+  // Whether it is compiled ahead of a launch, which is taken to be within 2^32 if its length is
+  // unknown. If it is not, and is needed, the launch compiles it.
   bool IsLikelyAt(std::optional<int64_t> length) const {
-    return shortest <= length.value_or(1 << 28);
+    if (!length) return shortest <= int64_t{1} << 32;
+    return shortest <= *length && *length <= longest.value_or(*length);
   }
 };
 

@@ -264,7 +264,11 @@ class SortRoutine final : public Routine {
     const std::string keys = Spell({shape.key_bytes, shape.stable() ? 1 : 0, shape.float_keys});
     const std::string tuned = absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", policy));
     // The kernels come in the order of the lengths from which they are needed.
-    const auto from_length = [&](int64_t length) { shortest = std::max(shortest, length); };
+    std::optional<int64_t> longest;
+    const auto from_length = [&](int64_t length) {
+      shortest = std::max(shortest, length);
+      longest.reset();
+    };
     const auto add = [&](KernelId<SortArgs>& id, std::string_view header, std::string_view name,
                          std::string_view arguments, int threads, int blocks = 1,
                          int shared_bytes = 0) {
@@ -273,6 +277,7 @@ class SortRoutine final : public Routine {
                                      absl::StrFormat("  %s<%s>(args);\n", name, arguments)},
                                     shared_bytes);
       spec.shortest = shortest;
+      spec.longest = longest;
       Add(id, std::move(spec));
     };
     const auto add_split = [&](KernelId<SortArgs>& id, std::string_view header,
@@ -285,7 +290,8 @@ class SortRoutine final : public Routine {
     };
     constexpr int kThreads = kernels::kSortSegmentThreads;
 
-    if (!segmented) {
+    if (!segmented && shortest <= policy.longest_merged) {
+      longest = policy.longest_merged;
       add_finish(k.finish_runs, "SortFinishRuns", policy.Quick());
       add(k.merge, "merge", "SortMerge", Spell(shape), kernels::SortMerges::kThreads);
       from_length(policy.longest_merged + 1);
