@@ -1,13 +1,11 @@
 # Writes equivalents.inc, the body of a function, from the last section of docs/operations.md: its
 # block of C++, and then a list of its tables' rows. A row of any other form does not compile.
 block()
-  set(page ${PROJECT_SOURCE_DIR}/docs/operations.md)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-  file(READ ${page} text)
+  read_page(docs/operations.md text)
   string(REGEX MATCH "\n## From Thrust and CUB\n.*" text "${text}")
 
-  string(REGEX MATCH "```cpp\n([^`]*)```" inputs "${text}")
-  set(body "${CMAKE_MATCH_1}return {\n")
+  cpp_blocks("${text}" inputs)
+  set(body "${inputs_1}return {\n")
   string(REGEX MATCHALL "\n\\|[^\n]*" rows "${text}")
   list(FILTER rows EXCLUDE REGEX "(\\| Gives |\\|---)\\|$")
   foreach(row IN LISTS rows)
