@@ -75,9 +75,7 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
   // of 16-byte vectors, which avoids bank conflicts.
   SortPolicy policy{.threads = roomy ? 512 : 256,
                     .split_blocks = light ? 3 : 2,
-                    .split_items = light                    ? 20
-                                   : wide && shape.stable() ? 12
-                                                            : 16,
+                    .split_items = wide && shape.stable() ? 12 : 16,
                     .finish_blocks = light ? 3 : 2,
                     .finish_items = wide || shape.stable() ? 18 : 20,
                     .finish_bins = 12,

@@ -23,6 +23,7 @@ std::vector<std::string> NvrtcOptions(int architecture) {
       "--std=c++20",         absl::StrCat("--gpu-architecture=sm_", architecture),
       "-default-device",      // A generic lambda does not take on the space of its function.
       "--fmad=false",         // Every product is rounded, as on the CPU.
+      "--minimal",            // Spares the front end, which only one thread at a time may run.
       "--no-source-include",  // Only the embedded headers, which the cache's keys cover.
       "--no-cache",           // NVRTC's own cache would start the driver, and write under $HOME.
   };

@@ -29,6 +29,7 @@ class Kernel {
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel();
 
+  const KernelSpec& spec() const { return spec_; }
   bool loaded() const { return function_.load(std::memory_order_acquire) != nullptr; }
 
   // Returns whether this call had to compile. Concurrent calls wait for one of them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <future>
 #include <thread>
 #include <utility>
@@ -66,6 +67,9 @@ absl::StatusOr<Device::Prepared> RoutineCache::Prepare(std::span<const plan::For
       if (std::ranges::count(missing, kernel) == 0) missing.push_back(kernel);
     }
   }
+  // Those that hold a tile in shared memory take longest, so they start first.
+  std::ranges::stable_sort(missing, std::greater(),
+                           [](const auto& kernel) { return kernel->spec().shared_bytes; });
   ASSIGN_OR_RETURN(const int compiles, missing.empty() ? 0 : LoadSideBySide(missing, throttle));
   return Device::Prepared{compiles, entries};
 }

@@ -59,7 +59,7 @@ class Value:
         self._index = index
         self._dtype = dtype
         self._shape = shape
-        self._name = f"{node.kind}{node.serial}.{index}"
+        self._name = f"{node.serial}.{index}"  # Until a plan is written.
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a lazy array cannot be pickled or copied; call .numpy() for its elements")
@@ -84,11 +84,26 @@ def survey(outputs: Sequence[Value]) -> list[tuple[Node, dict[int, Value]]]:
 
 def write_steps(
     steps: list[tuple[Node, dict[int, Value]]], place: Callable[[NDArray | Resident], Message]
-) -> list[Message]:
-    """Leaves unused results unnamed, so that the daemon does not compute them."""
+) -> tuple[list[Message], dict[str, str]]:
+    """The steps, and what each value is called in them.
+
+    Names follow from positions, so a job that is repeated has the same plan, which the daemon then
+    knows. Unused results get none, so that the daemon does not compute them.
+    """
+    names: dict[str, str] = {}
+
+    def rename(field: Any) -> Any:
+        if type(field) is dict:
+            return {key: rename(part) for key, part in field.items()}
+        if type(field) is list:
+            return [rename(part) for part in field]
+        return names.get(field, field) if type(field) is str else field
+
     messages = []
     for node, used in steps:
-        names = [used[i]._name if i in used else "" for i in range(max(used) + 1)]
-        fields = node.fields if node.source is None else node.fields | place(node.source)
-        messages.append({"results": names, node.kind: fields})
-    return messages
+        fields = rename(node.fields) if node.source is None else node.fields | place(node.source)
+        results = [""] * (max(used) + 1)
+        for index, value in used.items():
+            results[index] = names[value._name] = str(len(names))
+        messages.append({"results": results, node.kind: fields})
+    return messages, names

@@ -69,11 +69,11 @@ class _Job:
         self._held: list[object] = []  # What the daemon may touch until it has answered.
         self._inline_bytes = 0
         self._longest_input = 0
-        self._steps = write_steps(self._survey, self._place)
+        self._steps, self._names = write_steps(self._survey, self._place)
         self._reports: list[job_pb2.Report] = []
 
     def persist(self) -> list[Resident]:
-        wanted = [{"array": value._name, "place": Output.RESIDENT} for value in self._outputs]
+        wanted = [self._output(value, Output.RESIDENT) for value in self._outputs]
         _, results = self._run(self._steps, wanted, None)
         return [result for result in results if isinstance(result, Resident)]
 
@@ -95,6 +95,9 @@ class _Job:
             report.queue_nanos += fetch.queue_nanos
             report.copy_nanos += fetch.copy_nanos + fetch.compute_nanos
         _reports.record(report, time.perf_counter() - self._started, len(self._reports))
+
+    def _output(self, value: Value, place: int) -> Message:
+        return {"array": self._names[value._name], "place": place}
 
     def _choose_home(self) -> tuple[Connection, "Workspace"]:
         homes = {
@@ -146,7 +149,7 @@ class _Job:
                 unknown += padded(size)
             else:
                 known += padded(size)
-            wanted.append({"array": value._name, "place": place})
+            wanted.append(self._output(value, place))
         if self._pool is None or known + unknown == 0:
             return wanted, None
         least = known + min(unknown, _SPARE_BYTES)
