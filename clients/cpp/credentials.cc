@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "base/descriptor.h"
+#include "base/lasting_openssl.h"
 #include "base/status.h"
 
 namespace warpmill::internal {

@@ -11,6 +11,7 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
+#include "base/lasting_openssl.h"
 
 namespace warpmill::rpc {
 namespace {

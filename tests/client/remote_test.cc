@@ -1,6 +1,9 @@
 // Jobs over TLS, directly and through a load balancer.
+#include <openssl/crypto.h>
+
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <numeric>
 #include <stop_token>
 #include <thread>
@@ -35,6 +38,16 @@ absl::Status RoundTrip(const Client& client, size_t size = kStriped) {
 // How many of its connections have carried a stripe or more.
 int64_t Busy(const Relay& relay) {
   return std::ranges::count_if(relay.Traffic(), [](int64_t bytes) { return bytes > 1 << 20; });
+}
+
+// Its clean-up would race with gRPC's threads.
+TEST(Exit, LeavesOpenSslAlone) {
+  const auto exit_watching = [] {
+    OPENSSL_atexit([] { std::_Exit(1); });
+    std::exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_watching(), testing::ExitedWithCode(0), "");
 }
 
 class Remote : public WithSite {

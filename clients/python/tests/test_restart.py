@@ -148,9 +148,13 @@ def test_a_daemon_that_restarts_itself_serves_the_very_next_call(site, place):
         buffer, kept = wm.empty(10_000, "int64"), wm.arange(3).persist()
         buffer[:] = 1
         instance = connection.describe().instance
-        keys = wm.random(1 << 24, seed=1)
+
+        def sort_until_it_seems_stuck():
+            for log2 in range(24, 29):
+                wm.argsort(wm.random(1 << log2, seed=1))[:10_000].numpy()
+
         with pytest.raises(wm.UnavailableError, match="lost the daemon"):
-            wm.argsort(keys)[:10_000].numpy()
+            sort_until_it_seems_stuck()
         with pytest.raises(wm.NotFoundError, match="lost in a restart"):
             kept.numpy()
         later = wm.cumulative_sum(buffer).numpy()
