@@ -197,7 +197,7 @@ int64_t Evaluator::operator()(TermId id) {
     const uint64_t value = Step(terms_[next]);
     values_.emplace(next, value);
   }
-  return static_cast<int64_t>(values_.at(id));
+  return status_.ok() ? static_cast<int64_t>(values_.at(id)) : 0;
 }
 
 uint64_t Evaluator::Step(const Term& term) {

@@ -120,7 +120,7 @@ class Evaluator {
   Evaluator(const Terms& terms, std::span<const int64_t> signals, Memo& values)
       : terms_(terms), signals_(signals), values_(values) {}
 
-  // After a check has failed, the values mean nothing.
+  // Zero once a check has failed, since the value may then be of any size.
   int64_t operator()(TermId id);
   const absl::Status& status() const { return status_; }
 
