@@ -50,7 +50,8 @@ TEST_F(Memory, AWarmJobTouchesNoFreshPage) {
     const int64_t faults = PageFaults();
     ASSERT_OK_AND_ASSIGN(const Buffer<int64_t> result, client_->Compute<int64_t>(output));
     EXPECT_TRUE(CountsUp(result, kLarge));
-    EXPECT_LT(PageFaults() - faults, 200);  // Of the result's 6,144 pages.
+    // Of the result's 6,144 pages. AddressSanitizer adds one for every eight that are read.
+    EXPECT_LT(PageFaults() - faults, 1000);
     EXPECT_EQ(State().region_bytes, region_bytes);
   }
 }

@@ -187,6 +187,9 @@ TEST_F(BadInputTest, PacketsLeakNoDescriptor) {
 }
 
 TEST(DescriptorShortageTest, DaemonAcceptsAgainAfterwards) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan opens a pipe to check an object's type, and blames it if that fails";
+#endif
   const LocalDaemon daemon = StartDaemon();
   const Connection connection(daemon.address());
   const Session session(connection);

@@ -73,6 +73,9 @@ TEST(PressureTest, RegionThatTheSystemRefusesFailsAlone) {
 }
 
 TEST(PressureTest, AllocationThatTheSystemRefusesFailsAlone) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer ends a process that cannot map memory for it";
+#endif
   const LocalDaemon daemon = StartDaemon({"--devices=cpu", "--memory_limit=1073741824"});
   const Connection connection(daemon.address());
   Session session(connection);
