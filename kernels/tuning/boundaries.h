@@ -26,8 +26,8 @@ void ForEachBoundary(Primitive primitive, int element_width, Visit visit) {
       continue;
     }
     const RowShape row{element_width, element_width, element_width};
-    const TilePolicy policy = primitive == Primitive::kMap      ? MapPolicy(architecture, row)
-                              : primitive == Primitive::kReduce ? ReducePolicy(architecture, row)
+    const TilePolicy policy = primitive == Primitive::kMap      ? MapPolicy(row)
+                              : primitive == Primitive::kReduce ? ReducePolicy(row)
                               : primitive == Primitive::kScan   ? ScanPolicy(architecture, row)
                                                                 : SelectPolicy(architecture, row);
     visit(i64{kWarpSize} * policy.items * policy.batch);

@@ -18,6 +18,7 @@ struct TilePolicy {
 
   WARPMILL_INLINE constexpr int WarpSize() const { return kWarpSize * items * lines; }
   WARPMILL_INLINE constexpr int TileSize() const { return threads * items * lines; }
+  WARPMILL_INLINE constexpr i64 Tiles(i64 length) const { return CeilDiv<i64>(length, TileSize()); }
   WARPMILL_INLINE constexpr int PackedSize() const {
     return kWarpSize * items * PackedLines(lines);
   }
@@ -79,8 +80,7 @@ constexpr TilePolicy Packed(Architecture architecture, RowShape row, int bytes, 
   return Parked(architecture, row, lines > 4 ? RoundUp(lines, 2) : lines, load_bytes, spare);
 }
 
-// The lines that give a thread about `bytes`, as an odd number of the widest part's
-// vectors.
+// The lines that give a thread about `bytes`, as an odd number of the widest part's vectors.
 constexpr int OddLines(RowShape row, int bytes) {
   const int per_vector = 16 / row.widest_parked;
   const int vectors = Max(1, bytes / (per_vector * row.parked));
@@ -88,30 +88,27 @@ constexpr int OddLines(RowShape row, int bytes) {
   return (vectors < 3 ? 1 : vectors / 6 * 6 + 3) * per_vector / Items(row);
 }
 
+// For rows that never wait in shared memory.
+constexpr TilePolicy Streamed(int threads, int blocks, RowShape row, int load_bytes = 64) {
+  constexpr int kLines = 4;
+  return {threads, blocks, Items(row), kLines, Batch(row, kLines, load_bytes)};
+}
+
 }  // namespace tuning
 
-constexpr TilePolicy MapPolicy(Architecture /*unused*/, RowShape row) {
-  return {256, 2, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
+constexpr TilePolicy MapPolicy(RowShape row) { return tuning::Streamed(256, 2, row); }
+
+constexpr TilePolicy ReducePolicy(RowShape row) {
+  return tuning::Streamed(row.nodes > tuning::kHeavyNodes ? 256 : 512, 2, row);
 }
 
-constexpr TilePolicy ReducePolicy(Architecture /*unused*/, RowShape row) {
-  return {row.nodes > tuning::kHeavyNodes ? 256 : 512, 2, tuning::Items(row), 4,
-          tuning::Batch(row, 4, 64)};
-}
+constexpr TilePolicy SegmentsPolicy(RowShape row) { return tuning::Streamed(128, 8, row); }
 
-constexpr TilePolicy SegmentsPolicy(Architecture /*unused*/, RowShape row) {
-  return {128, 8, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
-}
+constexpr TilePolicy GroupsPolicy(RowShape row) { return tuning::Streamed(512, 1, row, 128); }
 
-constexpr TilePolicy CountPolicy(RowShape row) {
-  return {1024, 1, tuning::Items(row), 4, tuning::Batch(row, 4, 64)};
-}
+constexpr TilePolicy CountPolicy(RowShape row) { return tuning::Streamed(1024, 1, row); }
 
-constexpr TilePolicy GroupsPolicy(RowShape row) {
-  return {512, 1, tuning::Items(row), 4, tuning::Batch(row, 4, 128)};
-}
-
-// How many bins a block of that policy can hold.
+// How many bins a block of CountPolicy() can hold.
 constexpr int CountedAtOnce(Architecture architecture) {
   return architecture.SharedBytesEach(1) / 4;
 }

@@ -1,7 +1,7 @@
 // Drives the kernels of kernels/device/groups.cuh.
 
 #include <algorithm>
-#include <bit>
+#include <cstddef>
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
@@ -53,7 +53,7 @@ class GroupsRoutine final : public Routine {
     RETURN_IF_ERROR(launcher.Zero(set, offsetof(KeySet, keys)));
     while (true) {
       const bool is_sample = args.groups == 0;
-      args.step = is_sample ? kernels::CeilDiv(Tiles(args.length), kSampledTiles) : 1;
+      args.step = is_sample ? kernels::CeilDiv(policy_.Tiles(args.length), kSampledTiles) : 1;
       args.blocks = is_sample ? kSampledTiles : Blocks(args.length);
       args.replicas = kernels::kWarpSize;
       while (!Fits(args.groups, args.replicas)) args.replicas /= 2;
@@ -73,11 +73,8 @@ class GroupsRoutine final : public Routine {
     return row;
   }
 
-  int64_t Tiles(int64_t length) const {
-    return kernels::CeilDiv<int64_t>(length, policy_.TileSize());
-  }
   int64_t Blocks(int64_t length) const {
-    return std::min(Tiles(length), int64_t{multiprocessors_} * policy_.blocks);
+    return std::min(policy_.Tiles(length), int64_t{multiprocessors_} * policy_.blocks);
   }
   bool Fits(int64_t groups, int64_t replicas) const {
     const int warps = policy_.threads / kernels::kWarpSize;

@@ -20,14 +20,10 @@ using kernels::TileTree;
 // No fold's state is larger, with any padding that a tuple adds to it.
 constexpr int kMaxFoldBytes = sizeof(kernels::folds::Found<double>);
 
-int64_t Tiles(TilePolicy policy, int64_t length) {
-  return kernels::CeilDiv<int64_t>(length, policy.TileSize());
-}
-
 class MapRoutine final : public Routine {
  public:
   MapRoutine(const plan::Formula& formula, const Target& target)
-      : policy_(target.Tune("map", MapPolicy(target.architecture, ShapeOf(formula)))) {
+      : policy_(target.Tune("map", MapPolicy(ShapeOf(formula)))) {
     Add(kernel_, WriteFusedKernel("Map", "MapArgs", formula, policy_, ""));
   }
 
@@ -36,7 +32,7 @@ class MapRoutine final : public Routine {
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
     kernels::OutputList outputs = OutputsOf(operands);
     if (operands.count != nullptr) outputs.arrays[0] = operands.count;  // A Tell.
-    return launcher.Launch(kernel_, {Tiles(policy_, operands.length)}, FormulaArgsOf(operands),
+    return launcher.Launch(kernel_, {policy_.Tiles(operands.length)}, FormulaArgsOf(operands),
                            {operands.length, outputs});
   }
 
@@ -48,7 +44,7 @@ class MapRoutine final : public Routine {
 class ReduceRoutine final : public Routine {
  public:
   ReduceRoutine(const plan::Reduce& reduce, const plan::Formula& formula, const Target& target)
-      : policy_(target.Tune("reduce", ReducePolicy(target.architecture, ShapeOfColumns(formula)))),
+      : policy_(target.Tune("reduce", ReducePolicy(ShapeOfColumns(formula)))),
         wave_(int64_t{target.multiprocessors} * policy_.blocks),
         state_bytes_(kernels::RoundUp(StateBytes(reduce.folds), 4)) {
     Add(kernel_, WriteFusedKernel("Reduce", "ReduceArgs", formula, policy_, Spell(reduce.folds)));
@@ -68,7 +64,7 @@ class ReduceRoutine final : public Routine {
   // In whole waves, each short enough for urgent kernels to find room between them.
   int64_t Blocks(int64_t length) const {
     constexpr int64_t kMaxTurns = 128;
-    const int64_t tiles = Tiles(policy_, length);
+    const int64_t tiles = policy_.Tiles(length);
     return tiles <= wave_ ? std::max<int64_t>(tiles, 1)
                           : kernels::CeilDiv(tiles, wave_ * kMaxTurns) * wave_;
   }
@@ -82,8 +78,7 @@ class ReduceRoutine final : public Routine {
 class SegmentsRoutine final : public Routine {
  public:
   SegmentsRoutine(const plan::Reduce& reduce, const plan::Formula& formula, const Target& target)
-      : policy_(
-            target.Tune("segments", SegmentsPolicy(target.architecture, ShapeOfColumns(formula)))),
+      : policy_(target.Tune("segments", SegmentsPolicy(ShapeOfColumns(formula)))),
         wave_(int64_t{target.multiprocessors} * policy_.blocks * policy_.threads /
               kernels::kWarpSize),
         piece_bytes_(kMaxFoldBytes * (2 * reduce.folds.size() + 1)) {
@@ -163,12 +158,12 @@ class ScanRoutine final : public Routine {
   }
 
   size_t ScratchBytes(int64_t length, int64_t /*size*/) const override {
-    return TreeScratchBytes(Tiles(policy_, length), state_bytes_);
+    return TreeScratchBytes(policy_.Tiles(length), state_bytes_);
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
     ASSIGN_OR_RETURN(const TileTree tree,
-                     PlantTree(Tiles(policy_, operands.length), operands, launcher));
+                     PlantTree(policy_.Tiles(operands.length), operands, launcher));
     return launcher.Launch(kernel_, {tree.tiles}, FormulaArgsOf(operands),
                            {operands.length, operands.outputs[0], operands.aside, tree});
   }

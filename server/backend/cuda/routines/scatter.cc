@@ -16,7 +16,7 @@ class ScatterRoutine final : public Routine {
         max_window_(CountedAtOnce(target.architecture)),
         multiprocessors_(target.multiprocessors) {
     const kernels::RowShape row = ShapeOfColumns(formula);
-    policy_ = MapPolicy(target.architecture, row);
+    policy_ = MapPolicy(row);
     const char* update = mode == Mode::kCount    ? "updates::Count"
                          : mode == Mode::kLatest ? "updates::Latest"
                                                  : "updates::Store";
@@ -38,8 +38,7 @@ class ScatterRoutine final : public Routine {
       args.window = counting.window;
       return launcher.Launch(count_, counting.grid, FormulaArgsOf(operands), args);
     }
-    return launcher.Launch(scatter_, {kernels::CeilDiv<int64_t>(args.length, policy_.TileSize())},
-                           FormulaArgsOf(operands), args);
+    return launcher.Launch(scatter_, {policy_.Tiles(args.length)}, FormulaArgsOf(operands), args);
   }
 
  private:
