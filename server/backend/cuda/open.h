@@ -27,7 +27,7 @@ struct Options {
   bool warm_up = true;
   // Uses the tuning policies of an older architecture, such as 75 for sm_75.
   std::optional<int> policy_architecture;
-  // Replaces tuning policies, as in "scan=256,17,6;select=256,18,6".
+  // Replaces tuning policies, as in "scan=256,3;sort=0,0,24". See Target::ParseOverrides().
   std::string policy_overrides;
   // For a tuner: is told each policy that is chosen, by one thread at a time.
   std::function<void(std::string_view primitive, std::span<const int> fields)> on_policy;

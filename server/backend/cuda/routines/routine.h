@@ -15,7 +15,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "server/backend/cuda/routines/target.h"
-#include "server/memory/allocator.h"
 #include "server/plan/operation.h"
 
 namespace warpmill::backend::cuda {
@@ -100,25 +99,6 @@ class Routine {
 
  private:
   std::vector<KernelSpec> kernels_;
-};
-
-// Cuts scratch memory into arrays. Without memory, it only adds up their sizes.
-class ScratchCutter {
- public:
-  explicit ScratchCutter(std::span<std::byte> scratch = {}) : base_(scratch.data()) {}
-
-  template <class T = std::byte>
-  T* Take(int64_t count) {
-    std::byte* start = base_ == nullptr ? nullptr : base_ + size_;
-    size_ += memory::Allocator::Footprint(count * sizeof(T));
-    return reinterpret_cast<T*>(start);
-  }
-
-  size_t size() const { return size_; }
-
- private:
-  std::byte* base_;
-  size_t size_ = 0;
 };
 
 // For any primitive but Copy.

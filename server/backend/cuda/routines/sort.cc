@@ -218,6 +218,10 @@ std::string Spell(SortShape shape) {
                          shape.float_keys, shape.indices);
 }
 
+std::string Spell(SortShape shape, SortPolicy policy) {
+  return absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", policy));
+}
+
 class SortRoutine final : public Routine {
  public:
   SortRoutine(const plan::Sort& sort, const Target& target)
@@ -262,7 +266,6 @@ class SortRoutine final : public Routine {
     SortKernels k{shape, policy, segmented, target.multiprocessors, window};
     // Kernels that never touch the payload serve every kind of it.
     const std::string keys = Spell({shape.key_bytes, shape.stable() ? 1 : 0, shape.float_keys});
-    const std::string tuned = absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", policy));
     // The kernels come in the order of the lengths from which they are needed.
     std::optional<int64_t> longest;
     const auto from_length = [&](int64_t length) {
@@ -282,11 +285,12 @@ class SortRoutine final : public Routine {
     };
     const auto add_split = [&](KernelId<SortArgs>& id, std::string_view header,
                                std::string_view name) {
-      add(id, header, name, tuned, policy.threads, policy.split_blocks, policy.SplitBytes(shape));
+      add(id, header, name, Spell(shape, policy), policy.threads, policy.split_blocks,
+          policy.SplitBytes(shape));
     };
     const auto add_finish = [&](KernelId<SortArgs>& id, std::string_view name, SortPolicy sized) {
-      add(id, "finish", name, absl::StrCat(Spell(shape), ", ", cuda::Spell("SortPolicy", sized)),
-          sized.threads, sized.finish_blocks, sized.FinishBytes(shape));
+      add(id, "finish", name, Spell(shape, sized), sized.threads, sized.finish_blocks,
+          sized.FinishBytes(shape));
     };
     constexpr int kThreads = kernels::kSortSegmentThreads;
 

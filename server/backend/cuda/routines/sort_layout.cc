@@ -3,12 +3,34 @@
 #include <algorithm>
 #include <bit>
 
-#include "server/backend/cuda/routines/routine.h"
+#include "server/memory/allocator.h"
 
 namespace warpmill::backend::cuda {
+namespace {
 
 using kernels::CeilDiv;
 using kernels::SortTables;
+
+// Cuts scratch memory into arrays. Without memory, it only adds up their sizes.
+class ScratchCutter {
+ public:
+  explicit ScratchCutter(std::span<std::byte> scratch = {}) : base_(scratch.data()) {}
+
+  template <class T = std::byte>
+  T* Take(int64_t count) {
+    std::byte* start = base_ == nullptr ? nullptr : base_ + size_;
+    size_ += memory::Allocator::Footprint(count * sizeof(T));
+    return reinterpret_cast<T*>(start);
+  }
+
+  size_t size() const { return size_; }
+
+ private:
+  std::byte* base_;
+  size_t size_ = 0;
+};
+
+}  // namespace
 
 SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
                        bool segmented, std::span<std::byte> scratch) {

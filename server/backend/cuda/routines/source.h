@@ -34,6 +34,9 @@ KernelSpec WriteFusedKernel(std::string_view name, std::string_view args_type,
 std::string Spell(plan::Fold fold);
 std::string Spell(std::span<const plan::Fold> folds);
 
+// No fold's state is larger, with any padding that a tuple adds to it.
+inline constexpr int kMaxFoldBytes = sizeof(kernels::folds::Found<double>);
+
 // The size of the folds' states side by side.
 int StateBytes(std::span<const plan::Fold> folds);
 
