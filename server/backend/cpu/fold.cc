@@ -162,8 +162,7 @@ void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::O
 
   std::span<void* const> outputs = operands.outputs;
   for (size_t k = 0; k < folders.size(); ++k) {
-    folders[k]->Finish(states[k], outputs);
-    outputs = outputs.subspan(reduce.folds[k].finds() ? 2 : 1);
+    folders[k]->Finish(states[k], FoldOutputs(reduce.folds[k], outputs).At(0));
   }
 }
 

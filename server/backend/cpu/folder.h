@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "server/backend/cpu/elements.h"
 #include "server/backend/cpu/parallel.h"
 #include "server/backend/cpu/places.h"
 #include "server/plan/operation.h"
@@ -52,6 +53,26 @@ class Folder {
 
  protected:
   ~Folder() = default;
+};
+
+// The one or two outputs of a fold.
+class FoldOutputs {
+ public:
+  // Takes them off the front of `outputs`.
+  FoldOutputs(plan::Fold fold, std::span<void* const>& outputs)
+      : type_(fold.type), outputs_(outputs.first(fold.finds() ? 2 : 1)) {
+    outputs = outputs.subspan(outputs_.size());
+  }
+
+  // Where result i goes, as Folder takes it.
+  std::array<void*, 2> At(int64_t i) const {
+    if (outputs_.size() == 1) return {ElementAt(outputs_[0], type_, i), nullptr};
+    return {ElementAt(outputs_[0], plan::Type::kInt64, i), ElementAt(outputs_[1], type_, i)};
+  }
+
+ private:
+  plan::Type type_;
+  std::span<void* const> outputs_;
 };
 
 }  // namespace warpmill::backend::cpu

@@ -3,9 +3,9 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <numeric>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -50,15 +50,14 @@ class Table {
     std::vector<uint64_t> sorted = keys_;
     std::ranges::sort(sorted);
     for (int64_t rank = 0; rank < std::ssize(sorted); ++rank) {
-      auto output = operands.outputs.begin();
+      const uint16_t number = numbers_.at(sorted[rank]);
+      std::span<void* const> outputs = operands.outputs;
       for (size_t k = 0; k < folds_.size(); ++k) {
-        std::array<void*, 2> places = {};
-        if (folds_[k].finds()) places[0] = ElementAt(*output++, plan::Type::kInt64, rank);
-        places[folds_[k].finds() ? 1 : 0] = ElementAt(*output++, folds_[k].type, rank);
         const Folder& folder = Folder::For(folds_[k]);
-        folder.Finish(folder.Append(folder.Empty(), states_[k][numbers_.at(sorted[rank])]), places);
+        folder.Finish(folder.Append(folder.Empty(), states_[k][number]),
+                      FoldOutputs(folds_[k], outputs).At(rank));
       }
-      Store(*output, rank, sorted[rank]);
+      Store(outputs.front(), rank, sorted[rank]);
     }
     *operands.count = std::ssize(sorted);
   }

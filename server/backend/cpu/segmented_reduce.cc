@@ -24,23 +24,25 @@ using States = std::vector<State>;  // By fold.
 // Folds one result over the segments of a tile.
 class SegmentFolder {
  public:
-  // The fold's outputs are the first of `outputs`.
-  SegmentFolder(plan::Fold fold, std::span<void* const> outputs)
-      : fold_(fold), folder_(Folder::For(fold)), outputs_(outputs), open_(folder_.Identity()) {}
+  SegmentFolder(plan::Fold fold, FoldOutputs outputs)
+      : type_(fold.type),
+        folder_(Folder::For(fold)),
+        outputs_(outputs),
+        open_(folder_.Identity()) {}
 
   // Adds the elements of `chunk` between two places to the open segment.
   void Add(const void* elements, Stretch chunk, int64_t from, int64_t to) {
     if (from == to) return;
-    open_ = folder_.Reduce(open_, ElementAt(elements, fold_.type, from),
-                           {chunk.begin + from, to - from});
+    open_ =
+        folder_.Reduce(open_, ElementAt(elements, type_, from), {chunk.begin + from, to - from});
   }
 
   // Ends the open segment, which is number `s` and has all its elements, at the first of `ends`,
   // and a further segment at each of the others.
   void End(int64_t s, const void* elements, Stretch chunk, std::span<const Place> ends) {
-    if (lead_) folder_.Finish(open_, OutputsAt(s));
+    if (lead_) folder_.Finish(open_, outputs_.At(s));
     else lead_ = open_;
-    folder_.ReduceRuns(elements, chunk.begin, ends, OutputsAt(s + 1));
+    folder_.ReduceRuns(elements, chunk.begin, ends, outputs_.At(s + 1));
     open_ = folder_.Empty();
   }
 
@@ -49,20 +51,15 @@ class SegmentFolder {
 
   // Writes the tile's first segment, number `s`, if it ended, and makes ready for another tile.
   void FinishTile(int64_t s, State before) {
-    if (lead_) folder_.Finish(folder_.Append(before, *lead_), OutputsAt(s));
+    if (lead_) folder_.Finish(folder_.Append(before, *lead_), outputs_.At(s));
     lead_.reset();
     open_ = folder_.Identity();
   }
 
  private:
-  std::array<void*, 2> OutputsAt(int64_t s) const {
-    if (!fold_.finds()) return {ElementAt(outputs_[0], fold_.type, s), nullptr};
-    return {ElementAt(outputs_[0], plan::Type::kInt64, s), ElementAt(outputs_[1], fold_.type, s)};
-  }
-
-  plan::Fold fold_;
+  plan::Type type_;
   const Folder& folder_;
-  std::span<void* const> outputs_;
+  FoldOutputs outputs_;
   std::optional<State> lead_;  // The tile's part of its first segment, once that has ended.
   State open_;
 };
@@ -75,10 +72,7 @@ class SegmentReducer {
       : segments_(operands) {
     if (operands.length > 0) evaluator_.emplace(formula, operands);
     std::span<void* const> outputs = operands.outputs;
-    for (const plan::Fold fold : folds) {
-      folders_.emplace_back(fold, outputs);
-      outputs = outputs.subspan(fold.finds() ? 2 : 1);
-    }
+    for (const plan::Fold fold : folds) folders_.emplace_back(fold, FoldOutputs(fold, outputs));
   }
 
   void Reduce(Stretch tile, Relay<States>& relay) {
