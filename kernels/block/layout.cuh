@@ -61,11 +61,4 @@ WARPMILL_DEVICE void ForEachItem(int count, Visit visit) {
   ForEachItem<Layout>(count, [](int j) { return j; }, [&](int j, int) { visit(j); });
 }
 
-// The dynamic shared memory of this block.
-template <class T>
-WARPMILL_DEVICE T* DynamicShared() {
-  extern __shared__ uint4 dynamic_shared[];
-  return reinterpret_cast<T*>(dynamic_shared);
-}
-
 }  // namespace warpmill::kernels

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/block/layout.cuh"
+#include "kernels/block/dynamic_shared.cuh"
 #include "kernels/device/arguments.h"
 #include "kernels/device/atomics.cuh"
 #include "kernels/device/rows.cuh"

@@ -5,7 +5,7 @@
 // only on the rows' indices and the number of keys.
 #pragma once
 
-#include "kernels/block/layout.cuh"
+#include "kernels/block/dynamic_shared.cuh"
 #include "kernels/device/arguments.h"
 #include "kernels/device/atomics.cuh"
 #include "kernels/device/last_block.cuh"

@@ -1,4 +1,5 @@
-// In this layer, each function is the whole body of a kernel, launched as its policy says.
+// In this layer, a function such as DeviceMap() or SortMerge() is the whole body of a kernel,
+// launched as its policy says.
 #pragma once
 
 #include "kernels/core/functions.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/block/layout.cuh"
+#include "kernels/block/dynamic_shared.cuh"
 #include "kernels/device/look_back.cuh"
 #include "kernels/tuning/tiles.h"
 #include "kernels/warp/load.cuh"
@@ -33,7 +33,7 @@ WARPMILL_INLINE constexpr int WidestOf(Tuple<Parts...> /*row*/) {
 //   Fold                         with Identity() and Combine()
 //   kItems                       how many rows a lane hands to Emit() at a time
 //   Filler()                     the row that stands past the end
-//   Step(state, row, index)      the state after a row
+//   Step(state, row)             the state after a row
 //   Emit(first, rows, valid, state)
 //                                where `state` is that before these rows
 template <TilePolicy kPolicy, bool kReverse, class Pass, class SourceType>
@@ -61,7 +61,7 @@ class PrefixPass {
 
     Park(pass, source, first, length, slab);
     __syncwarp();
-    const State before = Fold::Combine(start, BeforeWarp(tree, tile, Total(pass, slab, first)));
+    const State before = Fold::Combine(start, BeforeWarp(tree, tile, Total(pass, slab)));
     Emit(pass, slab, first, int(Clamp<i64>(length - first, 0, kSlab)), before);
   }
 
@@ -97,17 +97,14 @@ class PrefixPass {
 
   template <int kSize>
   WARPMILL_DEVICE static State FoldRows(const Pass& pass, State state,
-                                        const Array<Row, kSize>& rows, i64 first) {
+                                        const Array<Row, kSize>& rows) {
 #pragma unroll
-    for (int i = 0; i < kSize; ++i) {
-      const int at = Turn<kReverse>(i, kSize);
-      state = pass.Step(state, rows[at], first + at);
-    }
+    for (int i = 0; i < kSize; ++i) state = pass.Step(state, rows[Turn<kReverse>(i, kSize)]);
     return state;
   }
 
   // Each lane folds a stretch of its own. An odd number of vectors in it avoids bank conflicts.
-  WARPMILL_DEVICE static State Total(const Pass& pass, const Rows& slab, i64 first) {
+  WARPMILL_DEVICE static State Total(const Pass& pass, const Rows& slab) {
     constexpr int kItems = 16 / WidestOf(Row{});
     constexpr int kVectors = kSlab / kWarpSize / kItems;
     static_assert(kVectors * kItems * kWarpSize == kSlab);
@@ -116,7 +113,7 @@ class PrefixPass {
 #pragma unroll 3
     for (int i = 0; i < kVectors; ++i) {
       const int offset = own + Turn<kReverse>(i, kVectors) * kItems;
-      state = FoldRows(pass, state, slab.template Read<kItems>(offset), first + offset);
+      state = FoldRows(pass, state, slab.template Read<kItems>(offset));
     }
     return WarpReduce<Fold>(state);
   }
@@ -130,7 +127,7 @@ class PrefixPass {
       const int offset =
           Turn<kReverse>(line, lines) * kLine + Turn<kReverse>(Lane(), kWarpSize) * Pass::kItems;
       const auto rows = slab.template Read<Pass::kItems>(offset);
-      const WarpScan<Fold> lanes(FoldRows(pass, Fold::Identity(), rows, first + offset));
+      const WarpScan<Fold> lanes(FoldRows(pass, Fold::Identity(), rows));
       pass.Emit(first + offset, rows, count - offset, Fold::Combine(carry, lanes.Exclusive()));
       carry = Fold::Combine(carry, lanes.Total());
     }

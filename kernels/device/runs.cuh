@@ -1,15 +1,15 @@
 #pragma once
 
-#include "kernels/block/layout.cuh"
+#include "kernels/block/dynamic_shared.cuh"
 #include "kernels/device/packing_pass.cuh"
 #include "kernels/warp/slab.cuh"
 #include "kernels/warp/store.cuh"
 
 namespace warpmill::kernels {
 
-// Folds runs of rows. The last part of a row tells whether
-// a run starts there, as one does at the first row. The first parts are folded over each run with
-// `Folds`, and the parts after them are taken from its first row.
+// Folds runs of rows. The last part of a row tells whether it is a head, at which a run starts, as
+// one does at the first row. The first parts are folded over each run with `Folds`, and the parts
+// after them are taken from its head.
 //
 // Each head gets a place in the slab, for its own row and the result of the run that it closes. But
 // the run that a warp's first head closes has begun earlier, and is finished when it is sent.

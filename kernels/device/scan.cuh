@@ -23,7 +23,7 @@ struct ScanPass {
     return {Convert<T>(ValueFold::Finish(ValueFold::Identity()))};
   }
 
-  WARPMILL_DEVICE State Step(State state, const Row& row, i64 /*index*/) const {
+  WARPMILL_DEVICE State Step(State state, const Row& row) const {
     const Value value = ValueFold::Append(Before(state, row), ValueFold::Lift(row.first, 0));
     if constexpr (kSegmented) return {value, state.heads | Get<1>(row)};
     else return value;
@@ -36,7 +36,7 @@ struct ScanPass {
     for (int i = 0; i < kItems; ++i) {
       const int at = Turn<kReverse>(i, kItems);
       const Value before = Before(state, rows[at]);
-      state = Step(state, rows[at], first + at);
+      state = Step(state, rows[at]);
       results.Put(at, ValueFold::Finish(kExclusive ? before : Before(state, Row{})));
     }
     StoreVector(output + first, results, valid);

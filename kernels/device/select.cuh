@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/block/layout.cuh"
+#include "kernels/block/dynamic_shared.cuh"
 #include "kernels/device/packing_pass.cuh"
 #include "kernels/warp/slab.cuh"
 #include "kernels/warp/store.cuh"
@@ -80,12 +80,12 @@ struct Selector {
           else return packed[i];
         };
         T* kept = args.outputs.As<T>(kSlot) + place;
-        if constexpr (kIsIndex) StoreEach(kept, parcel.count, unpack);
+        if constexpr (kIsIndex) WarpTabulate(kept, parcel.count, unpack);
         else WarpCopy(kept, packed, parcel.count);
         if constexpr (kShape.partition) {
-          StoreEach(args.outputs.As<T>(kSlot + 1) + parcel.first - place,
-                    args.RowsFrom(parcel.first) - parcel.count,
-                    [&](int i) { return unpack(kSlab - 1 - i); });
+          WarpTabulate(args.outputs.As<T>(kSlot + 1) + parcel.first - place,
+                       args.RowsFrom(parcel.first) - parcel.count,
+                       [&](int i) { return unpack(kSlab - 1 - i); });
         }
       }
     });
@@ -108,8 +108,8 @@ struct Selector {
     if (Lane() == 0 && parcel.count > 0 && place > 0) {
       gaps[place - 1] = IndexOf(indices[0], parcel.first) - i64(Get<1>(before));
     }
-    StoreEach(gaps + place, parcel.count - 1,
-              [&](int i) -> i64 { return u16(indices[i + 1] - indices[i]); });
+    WarpTabulate(gaps + place, parcel.count - 1,
+                 [&](int i) -> i64 { return u16(indices[i + 1] - indices[i]); });
   }
 
   WARPMILL_DEVICE static constexpr int GapPart(int k = 0) {
@@ -123,13 +123,6 @@ struct Selector {
 
   WARPMILL_DEVICE static i64 IndexOf(u16 low_bits, i64 first) {
     return first + u16(low_bits - first);
-  }
-
-  template <class T, class Element>
-  WARPMILL_DEVICE static void StoreEach(T* to, int count, Element element) {
-    WarpStore(to, count, [&]<int n>(Constant<n>, int at) {
-      return Vector<T, n>::Of([&](int i) { return element(at + i); });
-    });
   }
 };
 

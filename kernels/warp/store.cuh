@@ -51,10 +51,17 @@ WARPMILL_DEVICE void WarpCopy(To* __restrict__ to, const From* __restrict__ from
   });
 }
 
+// to[i] = element(i), for each i below `count`.
+template <class T, class Function>
+WARPMILL_DEVICE void WarpTabulate(T* to, int count, Function element) {
+  WarpStore(to, count, [&]<int n>(Constant<n>, int at) {
+    return Vector<T, n>::Of([&](int i) { return element(at + i); });
+  });
+}
+
 template <class T>
 WARPMILL_DEVICE void WarpFill(T* to, T value, int count) {
-  WarpStore(to, count,
-            [&]<int n>(Constant<n>, int) { return Vector<T, n>::Of([&](int) { return value; }); });
+  WarpTabulate(to, count, [&](int) { return value; });
 }
 
 }  // namespace warpmill::kernels

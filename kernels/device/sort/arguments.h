@@ -112,6 +112,7 @@ struct TinySegments {
   static constexpr int kLongest = kItems * kWarpSize;
 };
 
+// The tiles of SortMerge().
 struct SortMerges {
   static constexpr int kThreads = 256;
   static constexpr int kItems = 6;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/block/argsort.cuh"
+#include "kernels/block/dynamic_shared.cuh"
 #include "kernels/block/load.cuh"
 #include "kernels/block/sort.cuh"
 #include "kernels/block/store.cuh"

@@ -1,5 +1,4 @@
-// The first level of a segmented sort. A segment too long to be tiny is listed as a bucket would
-// be.
+// The first level of a segmented sort. A segment that is not tiny is listed as a bucket would be.
 #pragma once
 
 #include "kernels/device/sort/work.cuh"
@@ -70,8 +69,8 @@ class TinySorter {
     const Key* from = static_cast<const Key*>(args.from.keys);
     const int log_places = log_group + 3;
     static_assert(kItems == 1 << 3);
-    // Calls visit(place, its segment's first key, its rank there, whether the segment is that
-    // long).
+    // Calls visit(j, place, begin, rank, live) for this lane's j-th place: where its segment
+    // begins, its rank there, and whether the segment is that long.
     const auto for_each_place = [&](auto visit) {
 #pragma unroll
       for (int j = 0; j < kItems; ++j) {
@@ -148,7 +147,7 @@ WARPMILL_DEVICE void SortTinySegments(const SortArgs& args) {
                            range.count > TinySegments::kLongest ? 0 : int(range.count));
 }
 
-// One thread hands the level's tally to the host.
+// One thread hands the level's tally to the host. A template, as the host spells every kernel so.
 template <class = void>
 WARPMILL_DEVICE void SortReport(const SortArgs& args) {
   *args.report = *args.tables.tally;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/block/dynamic_shared.cuh"
 #include "kernels/block/load.cuh"
 #include "kernels/block/rank.cuh"
 #include "kernels/device/sort/claims.cuh"
@@ -107,6 +108,7 @@ class SplitKernel {
     if (owns_digit) storage.shifts[threadIdx.x] = i64(claim.Begin(run.size)) - run.start;
     __syncthreads();
 
+    // Only odd digits ever stay behind. If none does, the count may be a constant.
     const int staged = Digits::Moves(1) ? count : int(run.total);
     WriteOut(storage, storage.keys, staged, static_cast<Key*>(args.to.keys));
     if constexpr (kStable) {
