@@ -42,6 +42,15 @@ def test_standard_input_and_output_carry_binary_formats(program):
     assert np.load(io.BytesIO(out)).tolist() == [1, 2, 3]
 
 
+@pytest.mark.parametrize("redirection", ["</dev/null", "<&-"])
+def test_a_file_that_is_taken_for_a_column_is_told_its_place(program, redirection):
+    np.save("x.npy", [1, 2])
+    command = ["sh", "-c", f'"$@" reduce --sum x.npy {redirection}', "sh", *program]
+    failed = subprocess.run(command, capture_output=True, text=True)
+    assert failed.returncode == 1
+    assert "name a file right after 'reduce'" in failed.stderr
+
+
 def test_a_closed_pipe_ends_quietly(program):
     np.save("x.npy", np.arange(100_000))
     with subprocess.Popen([*program, "sort", "x.npy"], stdout=PIPE, stderr=PIPE) as process:

@@ -114,14 +114,16 @@ def _show_status(args: Namespace) -> None:
 
 
 def _run(args: Namespace) -> None:
-    if args.input is None and sys.stdin.isatty():
-        raise CommandError(f"no input: name a file right after '{args.command}', or pipe one in")
+    if args.input is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise _no_input(args.command)
     destination = Destination.choose(args.output, args.format, args.formulas)
     progress = Progress()
     with tempfile.TemporaryDirectory(prefix="warpmill-") as directory, _connect(args):
         scratch = Path(directory)
         # In a pipeline, the command before this one has the terminal until its output ends.
         source = reading.Source.open(args.input, scratch)
+        if args.input is None and args.raw is None and not source.path.stat().st_size:
+            raise _no_input(args.command)
         with progress.phase(f"reading {source.name}"):
             table = reading.read(source, args.raw, _csv_options(args), scratch)
         with progress.phase(f"running {args.command} on {counted(len(table), 'row')}"):
@@ -134,6 +136,14 @@ def _run(args: Namespace) -> None:
             progress.phase(f"writing {counted(len(result), 'row')}"),
         ):
             destination.write(result, draft)
+
+
+def _no_input(command: str) -> CommandError:
+    """A file that follows a flag such as --sum is taken for its column."""
+    return CommandError(
+        f"no file is named, and standard input has no data; name a file right after '{command}', "
+        "before the options, or pipe one in"
+    )
 
 
 def _csv_options(args: Namespace) -> CsvOptions:
