@@ -241,14 +241,27 @@ def compute(*arrays: ArrayLike, timeout: float | None = None) -> tuple[NDArray, 
 
     A scalar comes back with shape (). `timeout`, in seconds, replaces the connection's.
     """
-    return tuple(_job.compute([asarray(x) for x in arrays], timeout)) if arrays else ()
+    return tuple(_job.compute(list(map(_output, arrays)), timeout)) if arrays else ()
 
 
 def persist(*arrays: ArrayLike, timeout: float | None = None) -> tuple[Array, ...]:
     """As `compute`, but each result stays on the device for as long as it is referred to."""
-    outputs = [asarray(x) for x in arrays]
+    outputs = list(map(_output, arrays))
     residents = _job.persist(outputs, timeout) if outputs else []
     return tuple(map(_resident_array, outputs, residents))
+
+
+def _output(x: ArrayLike) -> Array:
+    """NumPy would run a job for each lazy array in a list, and stack them in one type."""
+    first: object = x
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    if first is not x and isinstance(first, Array):
+        raise TypeError(
+            f"this {type(x).__name__} holds lazy arrays; give each as an argument of its own, as "
+            "in wm.compute(*arrays)"
+        )
+    return asarray(x)
 
 
 def _resident_array(output: Array, resident: Resident) -> Array:

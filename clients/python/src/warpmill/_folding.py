@@ -30,7 +30,7 @@ Operator: TypeAlias = Literal[
     "bitwise_and", "bitwise_or", "bitwise_xor",
 ]  # fmt: skip
 
-_OPERATORS = {
+OPERATORS = {
     name: name.replace("prod", "product").replace("bitwise", "bit").upper()
     for name in get_args(Operator)
 }
@@ -54,7 +54,7 @@ class Fold(NamedTuple):
 def fold(
     x: Array, op: Operator, dtype: DTypeLike | None, initial: "ArrayLike | None", skip_nan: bool
 ) -> Fold:
-    fields: Message = {"operator": choose(_OPERATORS, op, "op"), "skip_nan": skip_nan}
+    fields: Message = {"operator": choose(OPERATORS, op, "op"), "skip_nan": skip_nan}
     if dtype is not None:
         result = element_type(dtype)
         fields["type"] = to_wire(result)

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 from warpmill import _times
 from warpmill._array import Array, ArrayLike, Index, asarray
 from warpmill._dtypes import FLOAT64, INT64
-from warpmill._folding import Fold, Operator, fold
+from warpmill._folding import OPERATORS, Fold, Operator, fold
 from warpmill._graph import Message
-from warpmill._steps import UNKNOWN, Columns, Step, columns, dtypes_of, known, numbers
+from warpmill._steps import UNKNOWN, Columns, Step, choose, columns, dtypes_of, known, numbers
 
 
 class Aggregate(NamedTuple):
@@ -62,14 +62,28 @@ class Histogram(NamedTuple):
     edges: Array
 
 
+def read_aggregates(given: Aggregates) -> list[Aggregate]:
+    """Each in its full form. The arrays are left as they are, so they may be Dask's."""
+    listed = list(given)
+    if isinstance(given, str) or not all(isinstance(each, str | tuple | list) for each in listed):
+        raise TypeError('aggregates: give a list of them, even of one, as in ["count", ("sum", x)]')
+    aggregates = [Aggregate(each) if isinstance(each, str) else Aggregate(*each) for each in listed]
+    for op, x, dtype, skip_nan in aggregates:
+        choose(OPERATORS, op, "op")
+        if x is None and (op != "count" or skip_nan):
+            raise ValueError(f"aggregates: this {op!r} needs an array; give it as ({op!r}, x)")
+        if dtype is not None and op not in ("sum", "prod"):
+            raise ValueError(f"aggregates: {op!r} takes no dtype; only 'sum' and 'prod' do")
+    return aggregates
+
+
 def _write_aggregates(
     step: Step, aggregates: Aggregates, keys: list[Array]
 ) -> tuple[list[Fold], list[Message]]:
     if not keys:
         raise ValueError("keys: give at least one array")
     folds, messages = [], []
-    for given in aggregates:
-        op, x, dtype, skip_nan = Aggregate(given) if isinstance(given, str) else Aggregate(*given)
+    for op, x, dtype, skip_nan in read_aggregates(aggregates):
         folds.append(
             fold(_times.ticks(keys[0]) if x is None else asarray(x), op, dtype, None, skip_nan)
         )

@@ -15,6 +15,7 @@ from dask.task_spec import TaskRef
 
 import warpmill as wm
 from warpmill._dtypes import INT64, NDArray
+from warpmill._grouping import read_aggregates
 from warpmill.dask._aggregates import KINDS, Position, Reduction
 from warpmill.dask._exchange import repartition
 from warpmill.dask._graph import Graph, chunks_of, count_partitions, flat, stand_in
@@ -68,7 +69,7 @@ def group_by(
     columns = [flat(key) for key in (keys if isinstance(keys, list | tuple) else [keys])]
     key_types = [key.dtype for key in wm.group_by(list(map(stand_in, columns))).keys]
     key_count = len(columns)
-    reductions = [_read_aggregate(given, columns) for given in aggregates]
+    reductions = [_reduction(each, columns) for each in read_aggregates(aggregates)]
     columns = [_align(column, columns[0]) for column in columns]
     partitions = count_partitions(partitions, columns[0])
 
@@ -89,17 +90,11 @@ def group_by(
     return Groups(results[:key_count], results[key_count:])
 
 
-def _read_aggregate(
-    given: wm.Aggregate | tuple[wm.Operator, Array] | wm.Operator, columns: list[Array]
-) -> Reduction:
+def _reduction(aggregate: wm.Aggregate, columns: list[Array]) -> Reduction:
     """Adds the aggregate's array to `columns`, unless it is there."""
-    op, x, dtype, skip_nan = wm.Aggregate(given) if isinstance(given, str) else wm.Aggregate(*given)
+    op, x, dtype, skip_nan = aggregate
     array = columns[0] if x is None else flat(x)
     result = wm.reduce(stand_in(array), op, dtype=dtype).dtype
-    if x is None and (op != "count" or skip_nan):
-        raise ValueError(f"aggregates: this {op!r} needs an array; give it as ({op!r}, x)")
-    if dtype is not None and op not in ("sum", "prod"):
-        raise ValueError(f"aggregates: {op!r} takes no dtype; only 'sum' and 'prod' do")
     names = [column.name for column in columns]
     if array.name not in names:
         columns.append(array)
