@@ -11,26 +11,13 @@ import numpy as np
 import warpmill as wm
 from warpmill.cli import aggregates
 from warpmill.cli.aggregates import Request
+from warpmill.cli.conditions import condition
 from warpmill.cli.errors import CommandError
 from warpmill.cli.series import Series
 from warpmill.cli.table import ArrayColumn, Column, Output, Result, Table
-from warpmill.cli.text import quoted
 
 Command = Callable[[Table, Namespace], Result]
 
-_COMPARISONS = {
-    "=": operator.eq,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_TERM = r"""\s*("[^"]*"|'[^']*'|[^<>=]*?)\s*"""
-_COMPARISON = re.compile(f"{_TERM}({'|'.join(_COMPARISONS)}){_TERM}")
-_PRESENCE = re.compile(rf"{_TERM}\bis\s+(not\s+)?missing\s*")
-_QUOTED = re.compile(r"""(["'])(.*)\1""", re.DOTALL)
 _DIRECTION = re.compile(r"(.*):(asc|desc)", re.DOTALL)
 
 
@@ -48,7 +35,7 @@ def top(table: Table, args: Namespace) -> Result:
 
 
 def select(table: Table, args: Namespace) -> Result:
-    holds = fold_left(operator.and_, (_condition(table, text) for text in args.where))
+    holds = fold_left(operator.and_, (condition(table, text) for text in args.where))
     return _rows(table, args, wm.nonzero(holds)[0])
 
 
@@ -134,25 +121,3 @@ def _groups(table: Table, columns: Sequence[Column], requests: Sequence[Request]
     first_rows = fold("min", wm.arange(len(table)))
     pending = [aggregates.cells_at(column.name, column, first_rows) for column in columns]
     return Result(table, aggregates.compute(pending + aggregates.aggregate(table, requests, fold)))
-
-
-def _condition(table: Table, text: str) -> wm.Array:
-    """A missing value satisfies no comparison, not even !=."""
-    if (found := _COMPARISON.fullmatch(text)) and found[3]:
-        name, symbol, literal = found.groups()
-        column = table.column(_unquoted(name) or None, "--where")
-        series = Series.of(column.key())
-        holds: wm.Array = _COMPARISONS[symbol](series.values, column.locate(_unquoted(literal)))
-        return holds & series.present
-    if found := _PRESENCE.fullmatch(text):
-        present = Series.of(table.column(_unquoted(found[1]) or None, "--where").key()).present
-        return present if found[2] else ~present
-    raise CommandError(
-        f"--where: {quoted(text)} is not like 'temp > 90' or 'temp is missing'; "
-        "for several conditions, repeat --where"
-    )
-
-
-def _unquoted(text: str) -> str:
-    found = _QUOTED.fullmatch(text)
-    return found[2] if found else text
