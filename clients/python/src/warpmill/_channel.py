@@ -177,7 +177,8 @@ def explain(
         advice = "check the address, and that the daemon there was started with --listen"
     else:
         advice = (
-            f"start one with `warpmilld --socket_dir={address.text}`, set WARPMILL_ADDRESS to one "
-            "that runs, or get a private one with wm.local() (--local on the command line)"
+            f"start one with `warpmilld --socket_dir={address.text}`, set WARPMILL_ADDRESS to the "
+            "directory or host:port of one that runs, or get a private one with wm.local() "
+            "(--local on the command line)"
         )
     return _errors.UnavailableError(f"no daemon answers at {address.text} ({failure}); {advice}")

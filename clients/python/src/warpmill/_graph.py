@@ -30,7 +30,7 @@ class Resident(NamedTuple):
 class Node:
     """A step. Its serial number is higher than those of the steps that it reads.
 
-    An input has a `source` in place of fields, since its place is chosen when a job runs.
+    An input also has a `source`, since the fields for its place are chosen when a job runs.
     """
 
     __slots__ = ("fields", "kind", "operands", "serial", "source")

@@ -80,7 +80,7 @@ class LocalDaemon:
         )
 
     def _await_ready(self) -> None:
-        address = Address.parse(os.fspath(self.directory))
+        address = Address.parse(self.directory)
         deadline = time.monotonic() + _START_SECONDS
         while time.monotonic() < deadline:
             self.check_running()
