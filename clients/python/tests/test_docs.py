@@ -153,3 +153,11 @@ def test_the_daemon_serves_the_tenants_of_the_config(tmp_path):
         assert describe(token_file=tmp_path / "tokens/physics").caller == "physics"
         (physics,) = describe(**authority.issue("worker.physics")._asdict()).tenants
     assert (physics.name, physics.weight, physics.quotas.jobs) == ("physics", 2, 64)
+
+
+def test_tls_on_one_machine(shell, tmp_path):
+    (script,) = blocks("docs/tenants.md", "sh")
+    *setup, _, status = script.splitlines()
+    shell("\n".join(["set -e", *setup]))
+    with Daemon(SimpleNamespace(config=tmp_path / "config.txtpb")) as daemon:
+        assert "tenant   physics," in shell(status.replace("127.0.0.1:7443", daemon.address))
