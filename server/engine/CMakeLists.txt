@@ -1,8 +1,5 @@
 find_package(prometheus-cpp CONFIG REQUIRED GLOBAL)
 
-add_library(warpmill_regions ../memory/region.cc)
-target_link_libraries(warpmill_regions PUBLIC warpmill_base)
-
 add_library(
   warpmill_engine
   attempt.cc
@@ -28,6 +25,6 @@ add_library(
   waiting_line.cc
   workspace.cc)
 target_link_libraries(warpmill_engine
-  PUBLIC warpmill_backend warpmill_plan warpmill_regions prometheus-cpp::core absl::flat_hash_map
+  PUBLIC warpmill_backend warpmill_plan prometheus-cpp::core absl::flat_hash_map
          absl::flat_hash_set absl::inlined_vector
   PRIVATE CUDA::nvtx3 absl::time)
