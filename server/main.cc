@@ -27,7 +27,7 @@
 #include "server/rpc/probe.h"
 #include "server/rpc/server.h"
 #include "server/rpc/socket_directory.h"
-#include "server/rpc/watchdog.h"
+#include "server/watchdog.h"
 
 namespace {
 
@@ -95,7 +95,7 @@ DeviceOptions DeviceFlags() {
           .cache_is_optional = !cache.empty() && cache == DefaultKernelCache()};
 }
 
-absl::StatusOr<engine::Options> EngineOptions(const Devices& devices, rpc::Watchdog& watchdog) {
+absl::StatusOr<engine::Options> EngineOptions(const Devices& devices, Watchdog& watchdog) {
   engine::Options options = {
       .max_region_bytes = devices.shared_limit,
       .on_fault = [&watchdog](const absl::Status& cause) { watchdog.ReportFault(cause); }};
@@ -109,7 +109,7 @@ absl::StatusOr<engine::Options> EngineOptions(const Devices& devices, rpc::Watch
   return options;
 }
 
-rpc::Watchdog::Options WatchdogOptions() {
+Watchdog::Options WatchdogOptions() {
   constexpr absl::Duration kWindDown = absl::Seconds(10);  // For cancelled work, and the device.
   return {
       .patience = std::max(absl::GetFlag(FLAGS_drain_timeout), absl::ZeroDuration()) + kWindDown,
@@ -128,7 +128,7 @@ void LogStart(const rpc::SocketDirectory& directory, const Devices& devices,
 
 absl::Status Serve(std::vector<std::string> arguments) {
   const Process process(std::move(arguments));
-  rpc::Watchdog::BlockSignals(WatchdogOptions());
+  Watchdog::BlockSignals(WatchdogOptions());
   const rpc::Server::Endpoints endpoints =
       Process::KeepPorts({.tcp = absl::GetFlag(FLAGS_listen),
                           .metrics = absl::GetFlag(FLAGS_metrics),
@@ -139,7 +139,7 @@ absl::Status Serve(std::vector<std::string> arguments) {
   ASSIGN_OR_RETURN(const auto directory,
                    rpc::SocketDirectory::Claim(absl::GetFlag(FLAGS_socket_dir),
                                                absl::GetFlag(FLAGS_socket_group)));
-  rpc::Watchdog watchdog(directory, WatchdogOptions());
+  Watchdog watchdog(directory, WatchdogOptions());
 
   ASSIGN_OR_RETURN(const Devices devices, Devices::Open(DeviceFlags()));
   ASSIGN_OR_RETURN(const engine::Options options, EngineOptions(devices, watchdog));

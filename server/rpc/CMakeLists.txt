@@ -25,7 +25,6 @@ add_library(
   service.cc
   socket_directory.cc
   traffic.cc
-  watchdog.cc
   workers.cc
   workspace_stream.cc)
 target_link_libraries(

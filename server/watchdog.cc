@@ -1,4 +1,4 @@
-#include "server/rpc/watchdog.h"
+#include "server/watchdog.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include "absl/log/log.h"
 #include "absl/time/clock.h"
 
-namespace warpmill::rpc {
+namespace warpmill {
 namespace {
 
 constexpr int kWakeSignal = SIGURG;  // Means nothing otherwise.
@@ -28,7 +28,7 @@ sigset_t Watchdog::BlockSignals(const Options& options) {
   return signals;
 }
 
-Watchdog::Watchdog(const SocketDirectory& directory, const Options& options)
+Watchdog::Watchdog(const rpc::SocketDirectory& directory, const Options& options)
     : directory_(directory),
       patience_(options.patience),
       signals_(BlockSignals(options)),
@@ -83,4 +83,4 @@ void Watchdog::Exit(int signal) const {
   std::_Exit(EXIT_FAILURE);
 }
 
-}  // namespace warpmill::rpc
+}  // namespace warpmill

@@ -12,7 +12,7 @@
 #include "base/mutex.h"
 #include "server/rpc/socket_directory.h"
 
-namespace warpmill::rpc {
+namespace warpmill {
 
 // Hears the signals and the faults that stop the daemon, and sees to it that it does stop. After
 // SIGTERM or SIGINT it ends the process, with status 1, on a second signal or if it has not been
@@ -31,7 +31,7 @@ class Watchdog {
   static sigset_t BlockSignals(const Options& options);
 
   // `directory` outlives it.
-  Watchdog(const SocketDirectory& directory, const Options& options);
+  Watchdog(const rpc::SocketDirectory& directory, const Options& options);
 
   // From any thread.
   void ReportFault(const absl::Status& cause);
@@ -49,7 +49,7 @@ class Watchdog {
   void Announce(const absl::Status& reason);
   [[noreturn]] void Exit(int signal) const;
 
-  const SocketDirectory& directory_;
+  const rpc::SocketDirectory& directory_;
   const absl::Duration patience_;
   const sigset_t signals_;
   int heard_ = 0;  // The first signal. It belongs to the thread, until that is joined.
@@ -59,4 +59,4 @@ class Watchdog {
   std::jthread thread_;
 };
 
-}  // namespace warpmill::rpc
+}  // namespace warpmill
