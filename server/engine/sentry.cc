@@ -1,12 +1,11 @@
 #include "server/engine/sentry.h"
 
-#include <condition_variable>
 #include <optional>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "base/mutex.h"
+#include "base/sleep.h"
 
 namespace warpmill::engine {
 
@@ -44,11 +43,7 @@ void Sentry::Patrol(Clock::duration stuck_after, const std::stop_token& stop) {
     int rounds = 0;
   };
   std::vector<Sighting> sightings(stations_.size());
-  Mutex mutex;
-  std::condition_variable_any never;
-  Lock lock(mutex);
-  while (!never.wait_for(mutex, stop, stuck_after / kRounds,
-                         [&] { return stop.stop_requested() || raised_; })) {
+  while (Sleep(stuck_after / kRounds, stop) && !raised_) {
     for (const Station& station : stations_) {
       Sighting& last = sightings[station.index()];
       const std::optional<Clock::time_point> turn = station.OldestTurn();

@@ -1,21 +1,11 @@
 #include "server/rpc/config_file.h"
 
-#include <condition_variable>
-
 #include "absl/log/log.h"
-#include "base/mutex.h"
+#include "base/sleep.h"
 #include "base/status.h"
 
 namespace warpmill::rpc {
 namespace {
-
-// False if `stop` cut it short.
-bool Sleep(std::chrono::milliseconds time, const std::stop_token& stop) {
-  Mutex mutex;
-  Lock lock(mutex);
-  std::condition_variable_any().wait_for(mutex, stop, time, [] { return false; });
-  return !stop.stop_requested();
-}
 
 void LogRefusal(const absl::Status& mistake) {
   LOG(ERROR) << "Keeping the former config: " << mistake.message();
