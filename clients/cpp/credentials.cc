@@ -16,12 +16,12 @@
 #include "base/descriptor.h"
 #include "base/lasting_openssl.h"
 #include "base/status.h"
+#include "base/wire.h"
 
 namespace warpmill::internal {
 namespace {
 
 constexpr size_t kMaxFileBytes = 4 << 20;  // Many times a system's bundle of authorities.
-constexpr size_t kMaxTokenBytes = 4096;    // gRPC refuses headers of twice that.
 
 std::string Named(const Setting& file) { return absl::StrCat(file.value, " (", file.name, ")"); }
 

@@ -10,18 +10,18 @@
 #include "absl/container/node_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "base/wire.h"
 
 namespace warpmill::internal {
 namespace {
 
-// The protocol's limits on one expression, and the most arguments of any function.
-constexpr int kMaxLevels = 32;
-constexpr int kMaxNodes = 1024;
-constexpr int kMaxArguments = 3;
+constexpr int kMaxArguments = 3;  // Of any function.
 
 struct Tree {
-  // Whether any call whose arguments all pass this test is within the limits.
-  bool can_grow() const { return levels < kMaxLevels && nodes * kMaxArguments < kMaxNodes; }
+  // Whether any call whose arguments all pass this test is within an expression's limits.
+  bool can_grow() const {
+    return levels < kMaxExpressionDepth && nodes * kMaxArguments < kMaxExpressionNodes;
+  }
 
   v1::Expression expression;
   int levels = 1;

@@ -14,6 +14,7 @@
 #include "base/free_list.h"
 #include "base/idle_timer.h"
 #include "base/mutex.h"
+#include "base/wire.h"
 #include "clients/cpp/host_memory.h"
 #include "clients/cpp/workspace.h"
 
@@ -24,7 +25,7 @@ class Pool;
 // Owns a stretch of a region. Its start and its size are multiples of kAlignment.
 class Block {
  public:
-  static constexpr size_t kAlignment = 256;  // That of the results in a lent extent.
+  static constexpr size_t kAlignment = kLentAlignment;  // A loan divides into blocks.
   static constexpr size_t Padded(size_t size) {
     return (size + kAlignment - 1) / kAlignment * kAlignment;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/wire.h"
 #include "kernels/core/basics.h"
 
 namespace warpmill::engine {
@@ -9,7 +10,7 @@ namespace {
 
 using Place = plan::Result::Place;
 
-size_t Align(size_t offset) { return kernels::RoundUp(offset, Placement::kLentAlignment); }
+size_t Align(size_t offset) { return kernels::RoundUp(offset, kLentAlignment); }
 
 }  // namespace
 

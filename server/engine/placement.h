@@ -16,7 +16,6 @@ class Placement {
  public:
   // The inline results of a reply total at most this, with a number counting as 8 bytes.
   static constexpr size_t kMaxInlineBytes = size_t{1} << 20;
-  static constexpr size_t kLentAlignment = 256;
 
   struct Spot {
     enum class Kind : uint8_t {

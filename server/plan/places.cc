@@ -13,7 +13,7 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 
-constexpr int kLentAlignment = 8;
+constexpr int kLentOffsetAlignment = 8;
 
 absl::StatusOr<std::span<std::byte>> FindExtent(const v1::Extent& extent, int alignment,
                                                 Catalog& catalog, const Field& field) {
@@ -145,7 +145,8 @@ absl::Status Places::Complete(const v1::RunRequest& request, const Blueprint& bl
                               Catalog& catalog) {
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i].buffer = blueprint.inputs[i];
   if (request.has_lent()) {
-    ASSIGN_OR_RETURN(lent, FindExtent(request.lent(), kLentAlignment, catalog, Field("lent")));
+    ASSIGN_OR_RETURN(lent,
+                     FindExtent(request.lent(), kLentOffsetAlignment, catalog, Field("lent")));
   }
   const bool lent_is_clear = !HoldsInput(lent, *this);
 

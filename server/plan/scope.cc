@@ -6,6 +6,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/escaping.h"
 #include "base/status.h"
+#include "base/wire.h"
 
 namespace warpmill::plan {
 namespace {

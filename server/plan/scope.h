@@ -1,7 +1,6 @@
 // The names that a plan's steps have defined so far, and expressions over them.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
@@ -17,8 +16,6 @@ namespace warpmill::plan {
 class Scope {
  public:
   static constexpr size_t kMaxNameSize = 64;
-  static constexpr int kMaxExpressionNodes = 1024;
-  static constexpr int kMaxExpressionDepth = 32;
   static constexpr int kMaxPlanNodes = 32768;
 
   explicit Scope(Graph& graph) : graph_(graph) {}

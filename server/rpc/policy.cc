@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
+#include "base/wire.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/text_format.h"
 #include "server/rpc/crypto.h"
@@ -23,7 +24,6 @@ namespace pb = google::protobuf;
 
 constexpr size_t kMaxNameBytes = 63;
 constexpr size_t kMinTokenBytes = 16;
-constexpr size_t kMaxTokenBytes = 4096;
 constexpr double kMinWeight = 0.001;
 constexpr double kMaxWeight = 1000;
 
