@@ -1,8 +1,8 @@
 find_package(OpenSSL 3 REQUIRED)
 
 add_library(warpmill_client
-  buffer.cc child_process.cc client.cc connection.cc credentials.cc diagnosis.cc endpoint.cc
-  functions.cc graph.cc host_memory.cc job.cc link.cc local_daemon.cc local_job.cc
+  array.cc buffer.cc child_process.cc client.cc connection.cc credentials.cc diagnosis.cc
+  endpoint.cc graph.cc host_memory.cc job.cc link.cc local_daemon.cc local_job.cc
   operations/folding.cc operations/grouping.cc operations/moving.cc operations/ordering.cc
   plan_writer.cc pool.cc remote_job.cc sockets.cc stream.cc transfers.cc workspace.cc)
 add_library(warpmill::client ALIAS warpmill_client)

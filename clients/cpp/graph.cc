@@ -2,8 +2,7 @@
 
 #include <utility>
 
-namespace warpmill {
-namespace internal {
+namespace warpmill::internal {
 namespace {
 
 // Deletes in a loop, since a long chain of nodes would overflow the stack.
@@ -65,42 +64,4 @@ Resident Graph::AddResident(const v1::Array& array, std::shared_ptr<const Handle
                             .handle = std::move(handle)}));
 }
 
-}  // namespace internal
-
-namespace {
-
-using internal::Graph;
-
-Array AddInput(Type type, std::span<const std::byte> bytes, std::shared_ptr<const void> owner,
-               bool scalar) {
-  return Graph::Add(
-      internal::Input{type, bytes.size() / Width(type), scalar, bytes, std::move(owner)});
-}
-
-}  // namespace
-
-Array::Array(const AnyBuffer& buffer)
-    : Array(AddInput(buffer.type(), buffer.bytes(), buffer.owner(), buffer.scalar())) {}
-
-Array::Array(Type type, std::span<const std::byte> elements, std::shared_ptr<const void> owner)
-    : Array(AddInput(type, elements, std::move(owner), false)) {}
-
-Array Array::Scalar(Type type, std::span<const std::byte> element) {
-  const auto copy = std::make_shared<std::vector<std::byte>>(element.begin(), element.end());
-  return AddInput(type, *copy, copy, true);
-}
-
-Array Array::FromLiteral(Literal literal, std::optional<Type> type) {
-  v1::Constant constant;
-  constant.set_type(internal::ToWire(type));
-  if (const auto* value = std::get_if<bool>(&literal)) constant.set_bool_(*value);
-  if (const auto* value = std::get_if<int64_t>(&literal)) constant.set_int_(*value);
-  if (const auto* value = std::get_if<uint64_t>(&literal)) constant.set_uint(*value);
-  if (const auto* value = std::get_if<double>(&literal)) constant.set_float_(*value);
-  return Graph::Add(std::move(constant));
-}
-
-Type Resident::type() const { return Graph::input(*this).type; }
-size_t Resident::size() const { return Graph::input(*this).length; }
-
-}  // namespace warpmill
+}  // namespace warpmill::internal

@@ -1,19 +1,51 @@
-// The element-wise operators and functions of array.h.
+#include "warpmill/array.h"
+
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "clients/cpp/graph.h"
-#include "warpmill/array.h"
 
 namespace warpmill {
 namespace {
 
+using internal::Graph;
+
+Array AddInput(Type type, std::span<const std::byte> bytes, std::shared_ptr<const void> owner,
+               bool scalar) {
+  return Graph::Add(
+      internal::Input{type, bytes.size() / Width(type), scalar, bytes, std::move(owner)});
+}
+
 Array Call(v1::Function function, std::vector<Array> arguments, std::optional<Type> type = {}) {
-  return internal::Graph::Add(internal::Call{function, type}, std::move(arguments));
+  return Graph::Add(internal::Call{function, type}, std::move(arguments));
 }
 
 }  // namespace
+
+Array::Array(const AnyBuffer& buffer)
+    : Array(AddInput(buffer.type(), buffer.bytes(), buffer.owner(), buffer.scalar())) {}
+
+Array::Array(Type type, std::span<const std::byte> elements, std::shared_ptr<const void> owner)
+    : Array(AddInput(type, elements, std::move(owner), false)) {}
+
+Array Array::Scalar(Type type, std::span<const std::byte> element) {
+  const auto copy = std::make_shared<std::vector<std::byte>>(element.begin(), element.end());
+  return AddInput(type, *copy, copy, true);
+}
+
+Array Array::FromLiteral(Literal literal, std::optional<Type> type) {
+  v1::Constant constant;
+  constant.set_type(internal::ToWire(type));
+  if (const auto* value = std::get_if<bool>(&literal)) constant.set_bool_(*value);
+  if (const auto* value = std::get_if<int64_t>(&literal)) constant.set_int_(*value);
+  if (const auto* value = std::get_if<uint64_t>(&literal)) constant.set_uint(*value);
+  if (const auto* value = std::get_if<double>(&literal)) constant.set_float_(*value);
+  return Graph::Add(std::move(constant));
+}
+
+Type Resident::type() const { return Graph::input(*this).type; }
+size_t Resident::size() const { return Graph::input(*this).length; }
 
 Array operator==(const Array& a, const Array& b) { return Call(v1::EQUAL, {a, b}); }
 Array operator!=(const Array& a, const Array& b) { return Call(v1::NOT_EQUAL, {a, b}); }
