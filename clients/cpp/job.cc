@@ -45,6 +45,17 @@ absl::StatusOr<v1::RunReply> Errand::Run(v1::RunRequest job, Workspace::Lateness
   return absl::InternalError("the daemon's reply has the wrong number of outputs");
 }
 
+absl::StatusOr<v1::Array> Errand::Declare(const Input& input) const {
+  v1::Array array;
+  array.set_type(ToWire(input.type));
+  array.set_scalar(input.scalar);
+  if (input.handle != nullptr) {
+    ASSIGN_OR_RETURN(const uint64_t handle, input.handle->In(workspace));
+    array.set_resident(handle);
+  }
+  return array;
+}
+
 Resident Errand::Adopt(const v1::Array& array) const {
   return Graph::AddResident(array, std::make_shared<Handle>(workspace, array.resident()));
 }

@@ -21,6 +21,8 @@ struct Errand {
 
   // Sends a job. The reply has one result for each of the plan's outputs.
   absl::StatusOr<v1::RunReply> Run(v1::RunRequest job, Workspace::Lateness lateness) const;
+  // The message for an input. It has a place only if the input is resident.
+  absl::StatusOr<v1::Array> Declare(const Input& input) const;
   // Takes over the handle in a reply.
   Resident Adopt(const v1::Array& array) const;
   // Pooled memory if there is a pool, with unspecified contents. `size` is in bytes.

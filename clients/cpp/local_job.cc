@@ -39,9 +39,9 @@ bool CanGrow(const v1::Step& step) {
          step.has_repeat() || step.has_merge() || step.has_histogram() || step.has_bincount();
 }
 
-class Job {
+class LocalJob {
  public:
-  Job(const Errand& errand, std::span<const Output> outputs)
+  LocalJob(const Errand& errand, std::span<const Output> outputs)
       : errand_(errand), pool_(*errand.connection.pool()), outputs_(outputs) {}
 
   absl::StatusOr<std::vector<Result>> Run() && {
@@ -85,14 +85,10 @@ class Job {
 
   absl::StatusOr<v1::Array> PlaceInput(const Input& input) {
     longest_input_ = std::max(longest_input_, input.length);
-    v1::Array array;
-    array.set_type(ToWire(input.type));
-    array.set_scalar(input.scalar);
+    ASSIGN_OR_RETURN(v1::Array array, errand_.Declare(input));
+    if (array.has_resident()) return array;
     const std::span bytes = input.bytes;
-    if (input.handle != nullptr) {
-      ASSIGN_OR_RETURN(const uint64_t handle, input.handle->In(errand_.workspace));
-      array.set_resident(handle);
-    } else if (pool_.Holds(bytes)) {
+    if (pool_.Holds(bytes)) {
       ASSIGN_OR_RETURN(*array.mutable_shared(), Locate(bytes));
     } else if (bytes.size() <= kSmallBytes && inline_bytes_ + bytes.size() <= kInlineBudget) {
       inline_bytes_ += bytes.size();
@@ -221,7 +217,7 @@ class Job {
     }
     if (strays.empty()) return absl::OkStatus();
 
-    Job fetch(errand_, strays);
+    LocalJob fetch(errand_, strays);
     RETURN_IF_ERROR(fetch.Submit(needed));
     ++round_trips_;
     for (size_t i = 0; i < indices.size(); ++i) {
@@ -256,7 +252,7 @@ class Job {
 
 absl::StatusOr<std::vector<Result>> RunLocalJob(const Errand& errand,
                                                 std::span<const Output> outputs) {
-  return Job(errand, outputs).Run();
+  return LocalJob(errand, outputs).Run();
 }
 
 }  // namespace warpmill::internal

@@ -14,9 +14,10 @@
 namespace warpmill::internal {
 namespace {
 
-class Job {
+class RemoteJob {
  public:
-  Job(const Errand& errand, std::span<const Output> outputs) : errand_(errand), outputs_(outputs) {}
+  RemoteJob(const Errand& errand, std::span<const Output> outputs)
+      : errand_(errand), outputs_(outputs) {}
 
   absl::StatusOr<std::vector<Result>> Run() && {
     ASSIGN_OR_RETURN(v1::RunRequest request, WriteRequest());
@@ -54,13 +55,9 @@ class Job {
   }
 
   absl::StatusOr<v1::Array> PlaceInput(const Input& input) {
-    v1::Array array;
-    array.set_type(ToWire(input.type));
-    array.set_scalar(input.scalar);
-    if (input.handle != nullptr) {
-      ASSIGN_OR_RETURN(const uint64_t handle, input.handle->In(errand_.workspace));
-      array.set_resident(handle);
-    } else if (input.length <= 1 || inline_bytes_ + input.bytes.size() <= kInlineBudget) {
+    ASSIGN_OR_RETURN(v1::Array array, errand_.Declare(input));
+    if (array.has_resident()) return array;
+    if (input.length <= 1 || inline_bytes_ + input.bytes.size() <= kInlineBudget) {
       inline_bytes_ += input.bytes.size();
       SetPacked(input.bytes, array);
     } else {
@@ -107,7 +104,7 @@ class Job {
 
 absl::StatusOr<std::vector<Result>> RunRemoteJob(const Errand& errand,
                                                  std::span<const Output> outputs) {
-  return Job(errand, outputs).Run();
+  return RemoteJob(errand, outputs).Run();
 }
 
 }  // namespace warpmill::internal
