@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <future>
 #include <numeric>
-#include <utility>
 
 #include "absl/log/log.h"
 #include "absl/strings/numbers.h"

@@ -1,7 +1,6 @@
 // The part of a Program that does not depend on where its arrays lie, or on what they hold.
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <vector>
 

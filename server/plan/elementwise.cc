@@ -1,7 +1,6 @@
 #include "server/plan/elementwise.h"
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <utility>
 
@@ -55,8 +54,8 @@ class CallLowering {
       : call_(call), arguments_(arguments), field_(field) {}
 
   absl::StatusOr<Value> Run() {
-    const auto* rule = std::ranges::find(kRules, call_.function(), &Rule::name);
-    if (rule == std::end(kRules)) {
+    const Rule* rule = RuleFor(call_.function());
+    if (rule == nullptr) {
       return field_.Member("function")
           .Invalid(static_cast<int>(call_.function()), " is not a function that this daemon knows");
     }
@@ -80,7 +79,8 @@ class CallLowering {
     absl::StatusOr<Value> (CallLowering::*lower)(Function);
     Function function{};
   };
-  static const Rule kRules[36];
+  // Null for a function that has none.
+  static const Rule* RuleFor(v1::Function name);
 
   absl::StatusOr<Value> Comparison(Function /*unused*/) {
     Operand a = arguments_[0];
@@ -196,44 +196,48 @@ class CallLowering {
   const Field& field_;
 };
 
-const CallLowering::Rule CallLowering::kRules[] = {
-    {v1::EQUAL, 2, &CallLowering::Comparison},
-    {v1::NOT_EQUAL, 2, &CallLowering::Comparison},
-    {v1::LESS, 2, &CallLowering::Comparison},
-    {v1::LESS_EQUAL, 2, &CallLowering::Comparison},
-    {v1::GREATER, 2, &CallLowering::Comparison},
-    {v1::GREATER_EQUAL, 2, &CallLowering::Comparison},
-    {v1::ADD, 2, &CallLowering::Arithmetic, Function::kAdd},
-    {v1::SUBTRACT, 2, &CallLowering::Arithmetic, Function::kSubtract},
-    {v1::MULTIPLY, 2, &CallLowering::Arithmetic, Function::kMultiply},
-    {v1::DIVIDE, 2, &CallLowering::Arithmetic, Function::kDivide},
-    {v1::FLOOR_DIVIDE, 2, &CallLowering::Division, Function::kFloorDivide},
-    {v1::REMAINDER, 2, &CallLowering::Division, Function::kRemainder},
-    {v1::MINIMUM, 2, &CallLowering::Extreme, Function::kMinimum},
-    {v1::MAXIMUM, 2, &CallLowering::Extreme, Function::kMaximum},
-    {v1::NEGATIVE, 1, &CallLowering::Sign, Function::kNegative},
-    {v1::ABS, 1, &CallLowering::Sign, Function::kAbs},
-    {v1::FLOOR, 1, &CallLowering::Rounding, Function::kFloor},
-    {v1::CEIL, 1, &CallLowering::Rounding, Function::kCeil},
-    {v1::SQRT, 1, &CallLowering::Transcendental, Function::kSqrt},
-    {v1::EXP, 1, &CallLowering::Transcendental, Function::kExp},
-    {v1::LOG, 1, &CallLowering::Transcendental, Function::kLog},
-    {v1::IS_NAN, 1, &CallLowering::Classification},
-    {v1::IS_FINITE, 1, &CallLowering::Classification},
-    {v1::LOGICAL_AND, 2, &CallLowering::Logical, Function::kAnd},
-    {v1::LOGICAL_OR, 2, &CallLowering::Logical, Function::kOr},
-    {v1::LOGICAL_XOR, 2, &CallLowering::Logical, Function::kXor},
-    {v1::LOGICAL_NOT, 1, &CallLowering::Logical, Function::kNot},
-    {v1::BITWISE_AND, 2, &CallLowering::Bitwise, Function::kAnd},
-    {v1::BITWISE_OR, 2, &CallLowering::Bitwise, Function::kOr},
-    {v1::BITWISE_XOR, 2, &CallLowering::Bitwise, Function::kXor},
-    {v1::BITWISE_NOT, 1, &CallLowering::Bitwise, Function::kNot},
-    {v1::SHIFT_LEFT, 2, &CallLowering::Bitwise, Function::kShiftLeft},
-    {v1::SHIFT_RIGHT, 2, &CallLowering::Bitwise, Function::kShiftRight},
-    {v1::WHERE, 3, &CallLowering::Choice},
-    {v1::CAST, 1, &CallLowering::Conversion},
-    {v1::BIT_CAST, 1, &CallLowering::Conversion},
-};
+const CallLowering::Rule* CallLowering::RuleFor(v1::Function name) {
+  static constexpr Rule kRules[] = {
+      {v1::EQUAL, 2, &CallLowering::Comparison},
+      {v1::NOT_EQUAL, 2, &CallLowering::Comparison},
+      {v1::LESS, 2, &CallLowering::Comparison},
+      {v1::LESS_EQUAL, 2, &CallLowering::Comparison},
+      {v1::GREATER, 2, &CallLowering::Comparison},
+      {v1::GREATER_EQUAL, 2, &CallLowering::Comparison},
+      {v1::ADD, 2, &CallLowering::Arithmetic, Function::kAdd},
+      {v1::SUBTRACT, 2, &CallLowering::Arithmetic, Function::kSubtract},
+      {v1::MULTIPLY, 2, &CallLowering::Arithmetic, Function::kMultiply},
+      {v1::DIVIDE, 2, &CallLowering::Arithmetic, Function::kDivide},
+      {v1::FLOOR_DIVIDE, 2, &CallLowering::Division, Function::kFloorDivide},
+      {v1::REMAINDER, 2, &CallLowering::Division, Function::kRemainder},
+      {v1::MINIMUM, 2, &CallLowering::Extreme, Function::kMinimum},
+      {v1::MAXIMUM, 2, &CallLowering::Extreme, Function::kMaximum},
+      {v1::NEGATIVE, 1, &CallLowering::Sign, Function::kNegative},
+      {v1::ABS, 1, &CallLowering::Sign, Function::kAbs},
+      {v1::FLOOR, 1, &CallLowering::Rounding, Function::kFloor},
+      {v1::CEIL, 1, &CallLowering::Rounding, Function::kCeil},
+      {v1::SQRT, 1, &CallLowering::Transcendental, Function::kSqrt},
+      {v1::EXP, 1, &CallLowering::Transcendental, Function::kExp},
+      {v1::LOG, 1, &CallLowering::Transcendental, Function::kLog},
+      {v1::IS_NAN, 1, &CallLowering::Classification},
+      {v1::IS_FINITE, 1, &CallLowering::Classification},
+      {v1::LOGICAL_AND, 2, &CallLowering::Logical, Function::kAnd},
+      {v1::LOGICAL_OR, 2, &CallLowering::Logical, Function::kOr},
+      {v1::LOGICAL_XOR, 2, &CallLowering::Logical, Function::kXor},
+      {v1::LOGICAL_NOT, 1, &CallLowering::Logical, Function::kNot},
+      {v1::BITWISE_AND, 2, &CallLowering::Bitwise, Function::kAnd},
+      {v1::BITWISE_OR, 2, &CallLowering::Bitwise, Function::kOr},
+      {v1::BITWISE_XOR, 2, &CallLowering::Bitwise, Function::kXor},
+      {v1::BITWISE_NOT, 1, &CallLowering::Bitwise, Function::kNot},
+      {v1::SHIFT_LEFT, 2, &CallLowering::Bitwise, Function::kShiftLeft},
+      {v1::SHIFT_RIGHT, 2, &CallLowering::Bitwise, Function::kShiftRight},
+      {v1::WHERE, 3, &CallLowering::Choice},
+      {v1::CAST, 1, &CallLowering::Conversion},
+      {v1::BIT_CAST, 1, &CallLowering::Conversion},
+  };
+  const Rule* rule = std::ranges::find(kRules, name, &Rule::name);
+  return rule != std::end(kRules) ? rule : nullptr;
+}
 
 }  // namespace
 
@@ -242,7 +246,7 @@ absl::StatusOr<Operand> LowerConstant(Graph& graph, const v1::Constant& constant
   std::optional<Value> value;
   switch (constant.value_case()) {
     case v1::Constant::kBool:
-      value = graph.Constant(Type::kBool, ToWord(constant.bool_()));
+      value = graph.Bool(constant.bool_());
       break;
     case v1::Constant::kInt:
       value = graph.Int(constant.int_());
@@ -252,7 +256,7 @@ absl::StatusOr<Operand> LowerConstant(Graph& graph, const v1::Constant& constant
                              constant.uint());
       break;
     case v1::Constant::kFloat:
-      value = graph.Constant(Type::kFloat64, ToWord(constant.float_()));
+      value = graph.Real(constant.float_());
       break;
     case v1::Constant::VALUE_NOT_SET:
       return field.Invalid("has no value; set one of bool, int, uint and float");

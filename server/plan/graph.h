@@ -73,6 +73,7 @@ class Graph {
   Graph& operator=(const Graph&) = delete;
 
   Value Constant(Type type, uint64_t bits) { return {*this, terms_.AddConstant(type, bits)}; }
+  Value Bool(bool truth) { return Constant(Type::kBool, ToWord(truth)); }
   Value Int(int64_t number) { return Constant(Type::kInt64, number); }
   Value Real(double number) { return Constant(Type::kFloat64, ToWord(number)); }
   // Loads the last of buffers(), which this adds.

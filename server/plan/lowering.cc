@@ -1,7 +1,5 @@
 #include "server/plan/lowering.h"
 
-#include <utility>
-
 #include "base/status.h"
 #include "server/plan/passes.h"
 #include "server/plan/scope.h"

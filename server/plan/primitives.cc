@@ -183,7 +183,7 @@ std::optional<Value> GroupTable::Close() {
 
 Value CountAll(Value array) {
   Graph& graph = array.graph();
-  const Value ones = graph.Constant(Type::kBool, 1).WithLength(array.length());
+  const Value ones = graph.Bool(true).WithLength(array.length());
   if (!graph.fuse() || !graph.FilterOf(array.length())) return array.length();
   return ReduceAll(ones, {Fold::Kind::kSum, Type::kInt64}).element;
 }
@@ -206,6 +206,11 @@ Value Keep(Value array, Value mask) {
   const Value kept = NewSelected(array.type(), graph.CountOf(mask), mask);
   graph.BufferOf(kept).selected = array.element();
   return AppendSelect({{std::nullopt}}, array, mask, {kept})[0];
+}
+
+std::vector<Value> KeepRows(std::vector<Value> columns, Value mask) {
+  for (Value& column : columns) column = Keep(column, mask);
+  return columns;
 }
 
 Parted Part(Value array, Value mask) {

@@ -62,6 +62,7 @@ Value Prefix(Value array, const Scan& scan, std::optional<Value> initial = {},
 Value PrefixSum(Value array, bool exclusive = false);
 
 Value Keep(Value array, Value mask);
+std::vector<Value> KeepRows(std::vector<Value> columns, Value mask);
 
 struct Parted {
   Value kept;

@@ -1,5 +1,6 @@
 #include "server/plan/uses.h"
 
+#include <utility>
 #include <vector>
 
 #include "google/protobuf/descriptor.h"

@@ -53,6 +53,8 @@ Type Value::type() const { return graph_->terms()[element_].type; }
 
 const Terms::Traits& Value::traits() const { return graph_->terms().traits(element_); }
 
+std::optional<uint64_t> Value::known() const { return graph_->terms().Known(element_); }
+
 Value Value::length() const { return is_scalar() ? graph_->Int(1) : Value(*graph_, length_); }
 
 Value Value::WithLength(Value length) const {
@@ -107,7 +109,7 @@ Value Check(Value value, Value condition, absl::FunctionRef<std::string()> messa
       return alarm;
     });
   });
-  if (checked.is_scalar() && graph.terms().Known(condition.element()) == 0) {
+  if (checked.is_scalar() && condition.known() == 0) {
     graph.Fail(checked.element());
   }
   return checked;

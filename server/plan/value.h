@@ -26,6 +26,8 @@ class Value {
   bool is_scalar() const { return length_ == kNoTerm; }
   Type type() const;
   const Terms::Traits& traits() const;
+  // The bits of its element, if they are known while planning.
+  std::optional<uint64_t> known() const;
 
   // An INT64 on the host; 1 for a scalar.
   Value length() const;

@@ -38,7 +38,7 @@ Value Stretch(Value array, Value start, Value length) {
   Terms& terms = graph.terms();
   array = AsArray(array);
   if (!CanBeViewed(array)) array = graph.Store(array);
-  if (terms.Known(start.element()) == 0) return array.WithLength(length);
+  if (start.known() == 0) return array.WithLength(length);
 
   const TermId moved = terms.Rewrite(array.element(), [&](Term term) {
     if (term.kind == Kind::kIndex) return (Indices(length) + start).element();

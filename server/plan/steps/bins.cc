@@ -65,7 +65,7 @@ Results CountEvenBins(const v1::Histogram::Even& even, Value array, const StepCo
   const Value x = Cast(array, edge_type);
   const Value shift = graph.Real(0x1.8p52);
   const Value shifted = (Cast(x, kReal) - low) * Once(count / (high - low)) + shift;
-  const bool is_few = graph.terms().Known(bins.element()).value_or(INT32_MAX) < INT32_MAX;
+  const bool is_few = bins.known().value_or(INT32_MAX) < INT32_MAX;
   const Type whole = is_few ? Type::kInt32 : Type::kInt64;
   const auto bits = [&](Value real) { return Cast(BitCast(real, Type::kInt64), whole); };
   const Value nearest = is_few ? bits(shifted) : bits(shifted) - bits(shift);

@@ -48,8 +48,7 @@ Results Lower(const v1::Arange& step, const StepContext& context) {
   const Value span = as_real(stop.value) - as_real(start.value);
   const Value past = graph.Real(real ? INFINITY : 0x1p63);
   const auto fits = [&](Value bound) {
-    return real || bound.type() != Type::kUint64 ? graph.Constant(Type::kBool, 1)
-                                                 : Cast(bound, type) >= 0;
+    return real || bound.type() != Type::kUint64 ? graph.Bool(true) : Cast(bound, type) >= 0;
   };
   const Value in_bounds = fits(start.value) & fits(stop.value) & fits(stride.value) &
                           (span / as_real(by) <= kMaxLength) &

@@ -1,6 +1,5 @@
 // Runs, GroupBy and Unique.
 
-#include <algorithm>
 #include <ranges>
 
 #include "base/status.h"
@@ -67,11 +66,6 @@ class Aggregates {
   std::vector<Reduction> reductions_;
 };
 
-Values FirstOfEach(Values arrays, const Segments& segments) {
-  for (Value& array : arrays) array = Keep(array, segments.heads());
-  return arrays;
-}
-
 Results GroupBySorting(Values keys, Aggregates aggregates, const Field& field) {
   RowSort sort{.columns = keys};
   for (const Value key : keys) sort.keys.push_back({key});
@@ -88,7 +82,7 @@ Results GroupBySorting(Values keys, Aggregates aggregates, const Field& field) {
   for (const size_t i : moving) aggregates.arrays[i] = *next++;
 
   const Segments groups = Segments::OfRuns(keys, /*nans_tie=*/true);
-  const Values firsts = FirstOfEach(keys, groups);
+  const Values firsts = KeepRows(keys, groups.heads());
   ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(groups, sorted.indices, field));
   return Join({firsts, reduced});
 }
@@ -126,11 +120,11 @@ Values LongRuns(const Values& keys, const Values& values, Value heads) {
   Graph& graph = heads.graph();
   // Whether the last row ends such a run follows from the others.
   const Value rows = Maximum(heads.length() - 1, graph.Int(0));
-  Value goes_on = graph.Constant(Type::kBool, 1);
+  Value goes_on = graph.Bool(true);
   for (const Value key : keys) {
     goes_on = goes_on & (key.WithLength(rows) == Stretch(key, graph.Int(1), rows));
   }
-  const bool is_short = graph.terms().Known(rows.element()).value_or(UINT32_MAX) < UINT32_MAX;
+  const bool is_short = rows.known().value_or(UINT32_MAX) < UINT32_MAX;
   const Value ends = Keep(Cast(Indices(rows), is_short ? Type::kUint32 : Type::kInt64),
                           heads.WithLength(rows) == goes_on);
 
@@ -154,13 +148,10 @@ Results Lower(const v1::Runs& step, const StepContext& context) {
 
   const Segments runs = Segments::OfRuns(keys);
   if (step.non_trivial() && aggregates.arrays.empty()) return LongRuns(keys, values, runs.heads());
-  const Values firsts = FirstOfEach(Join({keys, values}), runs);
+  const Values firsts = KeepRows(Join({keys, values}), runs.heads());
   ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(runs, std::nullopt, context.field()));
-  Values results = Join({firsts, reduced, {runs.starts(), runs.Lengths()}});
-  if (!step.non_trivial()) return results;
-  const Value is_long = results.back() > 1;
-  for (Value& result : results) result = Keep(result, is_long);
-  return results;
+  const Values results = Join({firsts, reduced, {runs.starts(), runs.Lengths()}});
+  return step.non_trivial() ? KeepRows(results, results.back() > 1) : results;
 }
 
 Results Lower(const v1::GroupBy& step, const StepContext& context) {

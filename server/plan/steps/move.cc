@@ -69,7 +69,7 @@ Results Lower(const v1::Slice& step, const StepContext& context) {
     stop = clamp(stop);
   }
   const Value length = Maximum(graph.Int(0) - (start - stop) / stride, graph.Int(0));
-  if (graph.terms().Known(stride.element()) == 1) return Values{Stretch(array, start, length)};
+  if (stride.known() == 1) return Values{Stretch(array, start, length)};
   return Values{Gather(array, Indices(length) * stride + start)};
 }
 

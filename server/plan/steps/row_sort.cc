@@ -21,7 +21,7 @@ std::vector<Word> PackWords(const std::vector<SortKey>& keys, int least_width) {
 
 bool IsSortedAtOnce(Value array) {
   constexpr uint64_t kLongest = 8192;
-  return array.graph().terms().Known(array.length_term()).value_or(kLongest + 1) <= kLongest;
+  return array.length().known().value_or(kLongest + 1) <= kLongest;
 }
 
 RowSort::Outcome RowSort::Run() const {

@@ -27,18 +27,13 @@ Value IsMatched(const Table& own, const Table& other) {
   return earlier < Search(other[0], keys, Side::kRight) - Search(other[0], keys, Side::kLeft);
 }
 
-Table KeepRows(Table table, Value mask) {
-  for (Value& column : table) column = Keep(column, mask);
-  return table;
-}
-
 // Marks the places of the left rows, and counts them off. If the keys are not sorted, places
 // collide, and the rows come out in no order but are still read in range.
 Table Interleave(const Table& left, const Table& right, const StepContext& context) {
   Graph& graph = context.graph();
   const Value length = context.MadeUpLength(left[0].length() + right[0].length());
   const Value places = IndicesOf(left[0]) + Search(right[0], left[0], Side::kLeft);
-  const Value from_left = StoreAt(places, graph.Constant(Type::kBool, 1), length);
+  const Value from_left = StoreAt(places, graph.Bool(true), length);
   const Value lefts = PrefixSum(from_left, /*exclusive=*/true);
   Table merged;
   for (size_t i = 0; i < left.size(); ++i) {
@@ -62,7 +57,7 @@ Results Lower(const v1::IsIn& step, const StepContext& context) {
   ASSIGN_OR_RETURN(const Value values, context.Find("values", step.values()));
   ASSIGN_OR_RETURN(Value candidates, context.FindArray("candidates", step.candidates()));
   Type type = Promote(values.type(), candidates.type());
-  Value possible = context.graph().Constant(Type::kBool, 1);
+  Value possible = context.graph().Bool(true);
   if (IsFloat(type) && !IsFloat(values.type()) && !IsFloat(candidates.type())) {
     // A signed integer beside a UINT64 equals none if it is negative.
     type = Type::kUint64;

@@ -55,8 +55,7 @@ Segments Segments::OfOffsets(Value offsets, Value length, const StepContext& con
   checked = require(checked, (s != count) | (offsets == length), "must end at the array's length");
   checked = graph.Store(checked);
 
-  return {StoreAt(checked, graph.Constant(Type::kBool, 1), length), checked.WithLength(count),
-          checked};
+  return {StoreAt(checked, graph.Bool(true), length), checked.WithLength(count), checked};
 }
 
 Segments Segments::OfLength(Value each, Value length) {

@@ -33,9 +33,8 @@ absl::StatusOr<Value> ReadTruth(const v1::Expression& where, const StepContext& 
 }  // namespace
 
 Results Lower(const v1::Select& step, const StepContext& context) {
-  ASSIGN_OR_RETURN(Masked masked, ReadMasked(step, context));
-  for (Value& value : masked.values) value = Keep(value, masked.mask);
-  return masked.values;
+  ASSIGN_OR_RETURN(const Masked masked, ReadMasked(step, context));
+  return KeepRows(masked.values, masked.mask);
 }
 
 Results Lower(const v1::Partition& step, const StepContext& context) {

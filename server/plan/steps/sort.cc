@@ -58,8 +58,7 @@ Values TopOfAll(Value array, Value k, bool descending) {
   Graph& graph = array.graph();
   k = Minimum(k, array.length());
   std::optional<Sorted> sorted;
-  const std::optional<uint64_t> per_winner =
-      graph.terms().Known((array.length() / Maximum(k, graph.Int(1))).element());
+  const std::optional<uint64_t> per_winner = (array.length() / Maximum(k, graph.Int(1))).known();
   // The candidates take three sorts of k or more.
   if (IsSortedAtOnce(array) || (per_winner && *per_winner < 8)) {
     sorted = Argsort(array, {descending});
