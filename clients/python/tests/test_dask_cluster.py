@@ -1,6 +1,7 @@
 """warpmill.dask on a `distributed` cluster on loopback: two workers, each with its own daemon."""
 
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -40,6 +41,8 @@ class Cluster:
 @pytest.fixture(scope="module")
 def running_cluster(site, device):
     with (
+        # A scheduler that queues tasks may leave them there for good when a worker is lost.
+        dask.config.set({"distributed.scheduler.worker-saturation": math.inf}),
         distributed.LocalCluster(
             n_workers=0,
             host="127.0.0.1",
