@@ -1,6 +1,7 @@
 #include "server/engine/placement.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/wire.h"
 #include "kernels/core/basics.h"
@@ -15,12 +16,24 @@ size_t Align(size_t offset) { return kernels::RoundUp(offset, kLentAlignment); }
 }  // namespace
 
 Placement::Placement(std::span<const plan::Result> results, std::span<std::byte> lent)
-    : results_(results), lent_(lent), spots_(results.size()), gaps_{{0, lent.size()}} {}
+    : results_(results),
+      lent_(lent),
+      spots_(results.size()),
+      unclaimed_(std::ranges::count(results, Place::kLent, &plan::Result::place)) {}
 
 std::optional<std::byte*> Placement::ClaimDirect(size_t result, size_t bound) {
-  if (!results_[result].direct) return std::nullopt;
-  const std::optional<std::byte*> address = TakeShared(results_[result], bound);
-  if (address) spots_[result] = {Spot::Kind::kWritten, *address};
+  const plan::Result& claimant = results_[result];
+  const bool lent = claimant.place == Place::kLent;
+  // Behind an open end it would cut the free room in two, and a third result might fit neither
+  // part.
+  if (!claimant.direct || (lent && open_ended_ && unclaimed_ > 1)) return std::nullopt;
+  const std::optional<std::byte*> address = TakeShared(claimant, bound);
+  if (!address) return std::nullopt;
+  spots_[result] = {Spot::Kind::kWritten, *address};
+  if (lent) {
+    open_ended_ = claimant.may_fall_short;
+    --unclaimed_;
+  }
   return address;
 }
 
@@ -49,30 +62,17 @@ std::optional<std::byte*> Placement::TakeShared(const plan::Result& result, size
   }
   if (result.place != Place::kLent || lent_.data() == nullptr) return std::nullopt;
   if (size == 0) return lent_.data();
-  for (Gap& gap : gaps_) {
-    if (gap.begin + size > gap.end) continue;
-    std::byte* const address = lent_.data() + gap.begin;
-    gap.begin = Align(gap.begin + size);
-    return address;
-  }
-  return std::nullopt;
+  if (taken_ + size > lent_.size()) return std::nullopt;
+  return lent_.data() + std::exchange(taken_, Align(taken_ + size));
 }
 
 // Direct results claimed their upper bounds. What they left unwritten can hold other results.
 void Placement::ReclaimUnwritten(std::span<const int64_t> lengths) {
-  absl::InlinedVector<std::span<std::byte>, 4> written;
+  taken_ = 0;
   for (size_t i = 0; i < results_.size(); ++i) {
-    if (spots_[i].kind == Spot::Kind::kWritten && results_[i].place == Place::kLent &&
-        lengths[i] > 0) {
-      written.emplace_back(spots_[i].address, lengths[i] * plan::Width(results_[i].type));
-    }
-  }
-  std::ranges::sort(written, {}, &std::span<std::byte>::data);
-  gaps_ = {{0, lent_.size()}};
-  for (const std::span<std::byte> bytes : written) {
-    const size_t offset = bytes.data() - lent_.data();
-    gaps_.back().end = offset;
-    gaps_.push_back({Align(offset + bytes.size()), lent_.size()});
+    if (spots_[i].kind != Spot::Kind::kWritten || results_[i].place != Place::kLent) continue;
+    const size_t size = lengths[i] * plan::Width(results_[i].type);
+    taken_ = std::max(taken_, Align(spots_[i].address - lent_.data() + size));
   }
 }
 

@@ -11,7 +11,8 @@
 
 namespace warpmill::engine {
 
-// It only decides, and touches none of the memory.
+// It only decides, and touches none of the memory. A lent extent as large as the results, each
+// padded to kLentAlignment, always holds them all.
 class Placement {
  public:
   // The inline results of a reply total at most this, with a number counting as 8 bytes.
@@ -38,19 +39,15 @@ class Placement {
   std::span<const Spot> Decide(std::span<const int64_t> lengths);
 
  private:
-  // A free part of the lent extent, as offsets. It begins at a multiple of kLentAlignment.
-  struct Gap {
-    size_t begin;
-    size_t end;
-  };
-
   std::optional<std::byte*> TakeShared(const plan::Result& result, size_t size);
   void ReclaimUnwritten(std::span<const int64_t> lengths);
 
   const std::span<const plan::Result> results_;
   const std::span<std::byte> lent_;
   absl::InlinedVector<Spot, 4> spots_;
-  absl::InlinedVector<Gap, 2> gaps_;
+  size_t taken_ = 0;         // Of the lent extent, from its start. A multiple of kLentAlignment.
+  ptrdiff_t unclaimed_;      // The results that want a part of it and have none yet.
+  bool open_ended_ = false;  // The last part taken is for a result that may not fill it.
 };
 
 }  // namespace warpmill::engine

@@ -64,6 +64,7 @@ struct Result {
   // Whether the launch may write straight into the destination or the lent extent, if its upper
   // bound fits: it writes in one pass, no launch reads the buffer, and no input lies there.
   bool direct = false;
+  bool may_fall_short = false;  // Of its upper bound.
 };
 
 // Launches tell the host about their data through signals: words that start at zero, and that the

@@ -159,6 +159,7 @@ class Scheduler {
     }
     for (Result& result : blueprint_.results) {
       result.direct = one_pass[result.buffer] && !read_later[result.buffer];
+      result.may_fall_short = buffers_[result.buffer].length != buffers_[result.buffer].capacity;
     }
   }
 
