@@ -66,6 +66,30 @@ def test_nothing_overwrites_a_result_while_any_view_of_it_lives(alone):
         assert (view == value + 1).all()
 
 
+def test_kept_results_stop_growing_the_pool_until_they_are_dropped_again(alone):
+    def shared(result):
+        return _pool.owner_of(result, _pool.Block) is not None
+
+    kept = [wm.full(MIB, turn).numpy()[1:] for turn in range(8)]
+    assert [shared(result) for result in kept] == [True] * 2 + [False] * 6
+    assert all((result == turn).all() for turn, result in enumerate(kept))
+    assert alone.describe().regions == 3
+
+    places = []
+    for turn in range(5):
+        last = wm.full(MIB, turn).numpy()
+        places.append(shared(last))
+    assert places == [False] * 2 + [True] * 3
+
+
+def test_results_that_fall_far_short_of_their_bounds_fit_one_loan(alone):
+    x = wm.arange(MIB).persist()
+    for turn in range(3):
+        sizes = [y.size for y in wm.compute(x[x < 5000], x[x > 0] * 2, wm.sort(x))]
+        assert sizes == [5000, MIB - 1, MIB]
+        assert wm.last_report().round_trips == (1 if turn else 2)
+
+
 def test_a_small_result_does_not_hold_a_large_region(alone):
     wm.empty(80 * MIB, "uint8")
     x = wm.arange(10_000)

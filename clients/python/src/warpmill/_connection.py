@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from warpmill._address import Address, PathLike
 from warpmill._credentials import Credentials
 from warpmill._errors import InvalidArgumentError, NotFoundError, UnavailableError
+from warpmill._habits import Habits
 from warpmill._host_memory import usable_memory
 from warpmill._pool import Pool
 from warpmill._reports import DaemonState, daemon_state
@@ -63,6 +64,7 @@ class Connection:
         self._refusal: str | None = None  # Why it will never work again.
         self._reconnecting = threading.Lock()
         self._pool: Pool | None = None  # A remote daemon shares no memory.
+        self._habits = Habits()
         _connected = True
         # New jobs go to the last. Those before it are retired, and may be finishing theirs.
         self._workspaces = [self._open_workspace(time.monotonic() + connect_timeout, retry=False)]
@@ -187,9 +189,9 @@ def connect(
     `key_file`. A remote daemon's certificate must be signed by `ca_file`, by default the system's
     roots, and be for `server_name`, by default the address's host.
 
-    `timeout` limits each job, in seconds. `connect_timeout` limits the wait for the daemon's first
-    answer, and for a daemon that was lost to come back. Up to `max_idle_bytes` of shared memory are
-    kept for reuse, for 30 s; by default, an eighth of what the process may use.
+    `timeout` limits each of a job's waits, in seconds. `connect_timeout` limits the wait for the
+    daemon's first answer, and for a daemon that was lost to come back. Up to `max_idle_bytes` of
+    shared memory are kept for reuse, for 30 s; by default, an eighth of what the process may use.
     """
     _check_not_forked()
     credentials = Credentials.resolve(

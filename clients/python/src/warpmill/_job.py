@@ -3,6 +3,9 @@
 A job is lent shared memory: enough for the results whose sizes are known, and for the others what
 the pool has free already. Results keep what they use of it, and the rest goes back. What did not
 fit stayed on the device, and is fetched into new memory, which the next such job finds free.
+
+While a program keeps its results, each would need new shared memory. They then move to private
+memory instead, whose fresh pages cost less and count against no quota.
 """
 
 import sys
@@ -66,6 +69,7 @@ class _Job:
         self._connection, self._workspace = self._choose_home()
         self._pool = self._connection._pool
         self._timeout = self._connection.timeout if timeout is None else timeout
+        self._hoarding = self._connection._habits.keeps_results()
         self._held: list[object] = []  # What the daemon may touch until it has answered.
         self._inline_bytes = 0
         self._longest_input = 0
@@ -87,6 +91,7 @@ class _Job:
         flat = [result for result in results if not isinstance(result, Resident)]
         if len(flat) != len(self._outputs):
             raise Error("the daemon left a result on the device that had room in shared memory")
+        self._connection._habits.note(flat)
         return flat
 
     def record(self) -> None:
@@ -176,15 +181,14 @@ class _Job:
                 results.append(np.frombuffer(array.packed, from_wire(array.type)).copy())
         return arrays, results
 
-    @staticmethod
-    def _divide(loan: Block, arrays: Sequence[array_pb2.Array]) -> list[NDArray]:
+    def _divide(self, loan: Block, arrays: Sequence[array_pb2.Array]) -> list[NDArray]:
         """The bytes of each result that lies in the loan. Those too few to hold it move out."""
         spans = [(array.shared.offset, array.shared.size) for array in arrays if array.shared.size]
         results = []
         for block, (_, size) in zip(loan.divide(spans), spans, strict=True):
-            view = np.asarray(block)[:size]
             stays = size > SMALL_BYTES and block.region.suits(size * len(spans))
-            results.append(view if stays else _parallel.private_copy(view))
+            view = np.asarray(block)[:size]
+            results.append(view if stays and not self._hoarding else _parallel.private_copy(view))
         return results
 
     def _fetch(
