@@ -77,7 +77,7 @@ ABSL_FLAG(bool, warm_up, true, "Compile the common kernels in the background at 
 ABSL_FLAG(std::optional<int>, policy_architecture, std::nullopt,
           "For testing: use the tuning policies of an older architecture, such as 75 for sm_75.");
 ABSL_FLAG(std::string, policy_overrides, "",
-          "For tuning: replace tuning policies, as in \"scan=256,17,6;select=256,18,6\".");
+          "For tuning: replace tuning policies, as in \"scan=256,3;sort=0,0,24\".");
 
 namespace warpmill {
 namespace {

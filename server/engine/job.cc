@@ -63,7 +63,7 @@ absl::StatusOr<v1::RunReply> Job::Run() {
 
 absl::Status Job::Conclude(absl::Status outcome) {
   constexpr size_t kMaxLoggedBytes = 512;
-  outcome = node_.sentry.Diagnose(std::move(outcome));
+  outcome = node_.sentry.Diagnose(outcome);
   tenant_->CountJob();
   metrics_.Count(operation_, costs_, outcome.code());
   LOG_IF(WARNING, !outcome.ok() && !absl::IsCancelled(outcome))

@@ -24,7 +24,7 @@ absl::StatusOr<Lane::Turn> Lane::Take(const Claim& claim, const Interrupt& inter
   }
   FillSlots();
 
-  const absl::Status status =
+  absl::Status status =
       interrupt.Await(mutex_, waiter.granted, [&] { return waiter.slot.has_value(); });
   if (waiter.slot) return Turn(*this, *waiter.slot);
   account.line.erase(place);

@@ -22,7 +22,7 @@ absl::Status Sentry::Check() const {
       "a device has failed, so the daemon is restarting, and resident arrays are lost; try again");
 }
 
-absl::Status Sentry::Diagnose(absl::Status outcome) {
+absl::Status Sentry::Diagnose(const absl::Status& outcome) {
   if (absl::IsInternal(outcome)) Examine();
   return outcome.ok() || !raised_ ? outcome : Check();
 }

@@ -22,7 +22,7 @@ class Sentry {
   absl::Status Check() const;
 
   // How some work ended, as its caller should hear it. An INTERNAL error has the devices examined.
-  absl::Status Diagnose(absl::Status outcome);
+  absl::Status Diagnose(const absl::Status& outcome);
 
  private:
   void Examine();

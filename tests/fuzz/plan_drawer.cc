@@ -52,7 +52,8 @@ v1::Step PlanDrawer::DrawInput() {
   const bool ascending = input.type() > v1::INT8 && input.type() != v1::UINT8 && OneIn(4);
   v1::Numbers& numbers = *input.mutable_numbers();
   for (size_t i = 0; i < length; ++i) {
-    const double number = ascending ? static_cast<double>(i + i / 3) : pattern[i % pattern.size()];
+    const size_t rung = i + i / 3;
+    const double number = ascending ? static_cast<double>(rung) : pattern[i % pattern.size()];
     if (input.type() >= v1::FLOAT16) numbers.add_floats(number);
     else numbers.add_ints(static_cast<int64_t>(number));
   }
