@@ -18,6 +18,7 @@
 #include "absl/time/time.h"
 #include "base/address.h"
 #include "base/status.h"
+#include "server/backend/cuda/compiler.h"
 #include "server/devices.h"
 #include "server/engine/engine.h"
 #include "server/log.h"
@@ -78,6 +79,8 @@ ABSL_FLAG(std::optional<int>, policy_architecture, std::nullopt,
           "For testing: use the tuning policies of an older architecture, such as 75 for sm_75.");
 ABSL_FLAG(std::string, policy_overrides, "",
           "For tuning: replace tuning policies, as in \"scan=256,3;sort=0,0,24\".");
+ABSL_FLAG(std::optional<int>, compile_for, std::nullopt,
+          "For the daemon's own use: compile one kernel for this architecture, and exit.");
 
 namespace warpmill {
 namespace {
@@ -88,6 +91,7 @@ DeviceOptions DeviceFlags() {
           .memory_limit = absl::GetFlag(FLAGS_memory_limit),
           .shared_limit = absl::GetFlag(FLAGS_shared_limit),
           .cuda = {.cache_directory = cache,
+                   .compile_helper = "/proc/self/exe",
                    .warm_up = absl::GetFlag(FLAGS_warm_up),
                    .policy_architecture = absl::GetFlag(FLAGS_policy_architecture),
                    .policy_overrides = absl::GetFlag(FLAGS_policy_overrides)},
@@ -175,6 +179,9 @@ int Run(std::vector<std::string> arguments, const std::vector<char*>& unparsed) 
   }
   if (absl::GetFlag(FLAGS_probe)) {
     return Conclude("Not serving", rpc::Probe(absl::GetFlag(FLAGS_socket_dir)));
+  }
+  if (const std::optional<int> architecture = absl::GetFlag(FLAGS_compile_for)) {
+    return Conclude("Cannot compile", backend::cuda::Compiler::Help(*architecture));
   }
   return Conclude("Cannot start", Serve(std::move(arguments)));
 }

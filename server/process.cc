@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -15,8 +16,6 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdlib>
-#include <fstream>
-#include <iterator>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -25,6 +24,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/descriptor.h"
+#include "base/file_contents.h"
 
 namespace warpmill {
 namespace {
@@ -49,9 +49,7 @@ std::optional<int> FormerNumber(const char* variable) {
 // It stays open across an exec. Not valid if the system refuses.
 Descriptor LeaveConfig(std::string_view config) {
   Descriptor memfd(memfd_create("config", 0));
-  if (memfd.valid() && write(memfd.get(), config.data(), config.size()) == std::ssize(config)) {
-    return memfd;
-  }
+  if (memfd.valid() && SetContents(memfd.get(), config)) return memfd;
   PLOG(WARNING) << "Cannot pass on the config";
   return {};
 }
@@ -59,8 +57,7 @@ Descriptor LeaveConfig(std::string_view config) {
 std::optional<std::string> TakeConfig() {
   const Descriptor memfd(FormerNumber(kConfigVariable).value_or(-1));
   if (!memfd.valid()) return std::nullopt;
-  std::ifstream file(absl::StrCat("/proc/self/fd/", memfd.get()));
-  return std::string(std::istreambuf_iterator<char>(file), {});
+  return GetContents(memfd.get());
 }
 
 std::set<int> OpenDescriptors() {
@@ -105,6 +102,7 @@ Process::Process(std::vector<std::string> arguments)
     files.rlim_cur = files.rlim_max;  // The usual 1,024 are fewer than the clients allowed.
     setrlimit(RLIMIT_NOFILE, &files);
   }
+  mallopt(M_ARENA_MAX, 16);  // Not 8 for each core: each keeps megabytes that no trim gives back.
   std::signal(SIGPIPE, SIG_IGN);
   prctl(PR_SET_NAME, program_invocation_short_name);  // After Restart() it would be "exe".
 }
@@ -135,6 +133,7 @@ void Process::Restart(const Endpoints& endpoints, std::string_view config) const
   for (const int fd : OpenDescriptors()) {
     if (!inherited_.contains(fd)) fcntl(fd, F_SETFD, FD_CLOEXEC);
   }
+  std::signal(SIGCHLD, SIG_IGN);  // Nobody will wait for the compilers that are still at work.
   const Descriptor left = LeaveConfig(config);
   std::vector<std::string> arguments = arguments_;
   std::vector<std::string> environment = NextEnvironment(endpoints, left);

@@ -11,7 +11,8 @@ add_custom_command(OUTPUT ${embedded_headers}
   COMMENT "Embedding the kernel headers"
   VERBATIM)
 
-add_library(warpmill_compiler STATIC compiler.cc disk_cache.cc nvrtc_library.cc ${embedded_headers})
+add_library(warpmill_compiler STATIC
+  compile_helper.cc compiler.cc disk_cache.cc nvrtc_library.cc ${embedded_headers})
 target_include_directories(warpmill_compiler SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(warpmill_compiler
   PUBLIC warpmill_base

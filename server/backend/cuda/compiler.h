@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <semaphore>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ class Compiler {
     // If empty, nothing is kept on disk; likewise, with a warning, if it cannot be opened.
     std::filesystem::path cache_directory;
     size_t max_cache_bytes = size_t{256} << 20;
+    // A program with these same headers, whose --compile_for=ARCHITECTURE calls Help(). If there is
+    // one, it takes the kernels that would otherwise wait in line for NVRTC.
+    std::string helper;
   };
 
   struct Binary {
@@ -35,17 +39,25 @@ class Compiler {
   static absl::StatusOr<std::unique_ptr<Compiler>> Create(const Options& options);
   ~Compiler();
 
+  // The whole work of a helper process.
+  static absl::Status Help(int architecture);
+
   // `source` may include any header under kernels/, by its path from the top of the project. If it
   // does not compile, the error is INTERNAL and has the log.
   absl::StatusOr<Binary> Compile(std::string_view source) const;
 
  private:
-  Compiler(Nvrtc nvrtc, std::unique_ptr<DiskCache> cache, int architecture);
+  Compiler(Nvrtc nvrtc, std::unique_ptr<DiskCache> cache, const Options& options);
+
+  absl::StatusOr<std::string> CompileAfresh(std::string_view source) const;
 
   const std::unique_ptr<const Nvrtc> nvrtc_;
   const std::unique_ptr<const DiskCache> cache_;  // May be null.
+  const int architecture_;
+  const std::string helper_;
   const std::vector<std::string> options_;
   const std::string context_;  // A digest of all but the source that a cubin depends on.
+  mutable std::counting_semaphore<> places_;  // For compiles in this process.
 };
 
 }  // namespace warpmill::backend::cuda

@@ -161,7 +161,8 @@ absl::StatusOr<std::unique_ptr<Device>> Open(const Options& options) {
   ASSIGN_OR_RETURN(Target target, TargetFor(context, options));
   ASSIGN_OR_RETURN(std::unique_ptr<Compiler> compiler,
                    Compiler::Create({.architecture = ComputeCapability(context),
-                                     .cache_directory = options.cache_directory}));
+                                     .cache_directory = options.cache_directory,
+                                     .helper = options.compile_helper}));
   ASSIGN_OR_RETURN(const size_t capacity, CapacityOf(context, options));
   ASSIGN_OR_RETURN(std::unique_ptr<memory::Allocator> allocator,
                    memory::Allocator::Create(MakePages(context), capacity));

@@ -1,6 +1,7 @@
 #include "server/backend/cuda/nvrtc_library.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -82,7 +83,10 @@ absl::StatusOr<std::string> Nvrtc::Compile(std::string_view source,
   RETURN_IF_ERROR(
       Check(api_.CreateProgram(&program, std::string(source).c_str(), "kernel.cu",
                                static_cast<int>(headers.size()), texts.data(), paths.data())));
-  const absl::Cleanup destroy = [&] { api_.DestroyProgram(&program); };
+  const absl::Cleanup destroy = [&] {
+    api_.DestroyProgram(&program);
+    malloc_trim(0);  // Or the arena of each thread that ever compiled would keep some 20 MB.
+  };
 
   const absl::Status compiled =
       Check(api_.CompileProgram(program, static_cast<int>(arguments.size()), arguments.data()));

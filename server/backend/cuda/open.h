@@ -23,6 +23,8 @@ struct Options {
   int sharers = 1;
   // Where compiled kernels are kept between runs. If empty, they are not.
   std::filesystem::path cache_directory;
+  // As Compiler::Options::helper.
+  std::string compile_helper;
   // Whether to compile the common kernels in the background.
   bool warm_up = true;
   // Uses the tuning policies of an older architecture, such as 75 for sm_75.

@@ -1,6 +1,10 @@
 #include "server/backend/cuda/compiler.h"
 
+#include <csignal>
+#include <future>
+
 #include "gmock/gmock.h"
+#include "server/backend/cuda/compile_helper.h"
 #include "tests/support/status.h"
 #include "tests/unit/backend/scratch_directory.h"
 
@@ -15,6 +19,10 @@ constexpr std::string_view kSource = R"(
 extern "C" __global__ void twice(double* x) {
   *x = warpmill::kernels::functions::Add{}(*x, *x);
 })";
+
+std::string Daemon() {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("warpmilld");
+}
 
 class CompilerTest : public testing::Test {
  protected:
@@ -50,6 +58,31 @@ TEST_F(CompilerTest, AFailureCarriesTheLog) {
   EXPECT_THAT(compiler->Compile("__global__ void f() { misspelt(); }"),
               StatusIs(absl::StatusCode::kInternal, HasSubstr("\"misspelt\" is undefined")));
   EXPECT_TRUE(std::filesystem::is_empty(cache_));
+}
+
+TEST_F(CompilerTest, AHelperGivesTheSameCubinOrNone) {
+  for (const auto disposition : {SIG_IGN, SIG_DFL}) {
+    std::signal(SIGCHLD, disposition);
+    ASSERT_OK_AND_ASSIGN(const std::string cubin, AskHelper(Daemon(), 90, kSource));
+    EXPECT_TRUE(cubin == Compile(kSource).cubin);
+  }
+  EXPECT_THAT(AskHelper(Daemon(), 90, "misspelt"), StatusIs(absl::StatusCode::kInternal));
+  EXPECT_THAT(AskHelper("/bin/true", 90, kSource), StatusIs(absl::StatusCode::kInternal));
+  EXPECT_THAT(AskHelper(scratch_.path() / "none", 90, kSource),
+              StatusIs(absl::StatusCode::kNotFound));
+}
+
+TEST_F(CompilerTest, ManyCompileAtOnceWhetherOrNotTheHelperWorks) {
+  const std::string expected = Compile(kSource).cubin;
+  for (const std::string& helper : {Daemon(), std::string("/bin/false")}) {
+    ASSERT_OK_AND_ASSIGN(const auto compiler,
+                         Compiler::Create({.architecture = 90, .helper = helper}));
+    std::vector<std::future<absl::StatusOr<Compiler::Binary>>> results(5);
+    for (auto& result : results) {
+      result = std::async(std::launch::async, [&] { return compiler->Compile(kSource); });
+    }
+    for (auto& result : results) EXPECT_TRUE(result.get().value().cubin == expected);
+  }
 }
 
 TEST_F(CompilerTest, RefusesAnUnknownArchitecture) {
