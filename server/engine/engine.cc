@@ -1,6 +1,9 @@
 #include "server/engine/engine.h"
 
+#include <malloc.h>
+
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -14,6 +17,9 @@ namespace warpmill::engine {
 namespace {
 
 using plan::Field;
+
+// After the last client to leave, since malloc would keep the buffers that it used.
+constexpr auto kHeapTrimDelay = std::chrono::seconds(1);
 
 absl::StatusOr<std::shared_ptr<Resident>> FindRange(Workspace& workspace, uint64_t handle,
                                                     uint64_t offset, uint64_t size) {
@@ -73,7 +79,8 @@ Engine::Engine(const std::vector<backend::Device*>& devices, const Options& opti
       node_(devices, options),
       tenants_(node_, options.max_tenants),
       regions_([first = devices[0]](std::span<std::byte> bytes) { return first->PinHost(bytes); }),
-      metrics_(std::make_shared<Metrics>(node_, [this] { return Describe(); })) {}
+      metrics_(std::make_shared<Metrics>(node_, [this] { return Describe(); })),
+      heap_trimmer_(kHeapTrimDelay, [] { malloc_trim(0); }) {}
 
 absl::StatusOr<Engine::OwnedWorkspace> Engine::OpenWorkspace(std::shared_ptr<Tenant> tenant) {
   RETURN_IF_ERROR(node_.sentry.Check());
@@ -88,6 +95,7 @@ absl::StatusOr<Engine::OwnedWorkspace> Engine::OpenWorkspace(std::shared_ptr<Ten
 
 void Engine::CloseWorkspace::operator()(Workspace* workspace) const {
   workspace->Close();
+  engine->heap_trimmer_.Touch();
   Lock lock(engine->mutex_);
   engine->workspaces_.erase(engine->workspaces_.find(workspace->name()));
 }

@@ -15,6 +15,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/idle_timer.h"
 #include "base/mutex.h"
 #include "server/backend/device.h"
 #include "server/engine/interrupt.h"
@@ -117,6 +118,7 @@ class Engine {
   memory::Regions regions_;
   Roster loose_jobs_;  // Those with no workspace.
   const std::shared_ptr<Metrics> metrics_;
+  IdleTimer heap_trimmer_;
 
   Mutex mutex_;
   Secrets secrets_ ABSL_GUARDED_BY(mutex_);

@@ -79,8 +79,9 @@ absl::Status Footprint::CheckNear(const Footprint& before) const {
 }
 
 std::string Footprint::ToString() const {
-  return absl::StrCat(descriptors, " descriptors, ", mappings, " mappings, ", resident_bytes >> 20,
-                      " MiB resident");
+  return absl::StrCat(
+      descriptors, " descriptors, ", mappings, " mappings, ", resident_bytes >> 20, " MiB resident",
+      cached_bytes > 0 ? absl::StrCat(" (at most ", cached_bytes >> 20, " for arrays)") : "");
 }
 
 }  // namespace warpmill::soak

@@ -168,12 +168,14 @@ class Crowd {
 // Waits for an idle daemon that is no larger than it was `before`.
 absl::StatusOr<Footprint> Settle(const LocalDaemon& daemon, const Client& monitor,
                                  const std::optional<Footprint>& before) {
-  for (const absl::Time limit = absl::Now() + kPatience;;) {
-    absl::SleepFor(absl::Milliseconds(250));
+  const absl::Time limit = absl::Now() + kPatience;
+  while (true) {
+    absl::SleepFor(absl::Milliseconds(1500));  // It trims its heap after a second.
     absl::StatusOr<Footprint> now = Footprint::OfIdle(daemon.pid(), monitor);
     absl::Status status = now.ok() && before ? now->CheckNear(*before) : now.status();
     if (status.ok()) return now;
     if (absl::Now() > limit || absl::IsUnavailable(status)) return status;
+    std::cout << "waiting, since " << status.message() << '\n';
   }
 }
 
@@ -189,9 +191,9 @@ absl::Status Soak(const Site& site, const LocalDaemon& daemon) {
   const absl::Duration time = absl::Seconds(absl::GetFlag(FLAGS_seconds));
   RETURN_IF_ERROR(crowd.Run(std::min(time / 4, absl::Seconds(15))));
   ASSIGN_OR_RETURN(const Footprint warm, Settle(daemon, monitor, std::nullopt));
-  std::cout << "after the warm-up: " << warm.ToString() << '\n' << std::flush;
+  std::cout << "after the warm-up: " << warm.ToString() << '\n';
   RETURN_IF_ERROR(crowd.Run(time));
-  std::cout << crowd.Summary() << '\n' << std::flush;
+  std::cout << crowd.Summary() << '\n';
 
   ASSIGN_OR_RETURN(const DaemonState last, monitor.Describe());
   if (last.instance != first.instance) return absl::InternalError("the daemon restarted");
@@ -234,6 +236,7 @@ int main(int argc, char** argv) {
   absl::SetProgramUsageMessage("[FLAG...] [-- DAEMON_FLAG...]");
   const std::vector<char*> arguments = absl::ParseCommandLine(argc, argv);
   absl::InitializeLog();
+  std::cout << std::unitbuf;
   const std::vector<std::string> client_of = absl::GetFlag(FLAGS_client_of);
   const absl::Status status = client_of.empty()
                                   ? warpmill::soak::Run(std::span(arguments).subspan(1))
