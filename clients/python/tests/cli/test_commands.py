@@ -151,7 +151,7 @@ def test_scan_steps_over_missing_values(shell, rows):
 
 
 def test_histogram_is_numpys_of_the_finite_values(shell, rows):
-    for name, flags, limits in [("real", "", None), ("n", "--range -2 4", (-2, 4))]:
+    for name, flags, limits in [("real", "", None), ("n", "--range -2e0 4", (-2, 4))]:
         counts, edges = np.histogram([x for x in values(rows, name) if math.isfinite(x)], 3, limits)
         expected = [{"low": edges[i], "high": edges[i + 1], "count": counts[i]} for i in range(3)]
         assert answer(shell, "histogram", f"--of {name} --bins 3 {flags}") == expected
