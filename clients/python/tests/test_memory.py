@@ -66,20 +66,28 @@ def test_nothing_overwrites_a_result_while_any_view_of_it_lives(alone):
         assert (view == value + 1).all()
 
 
-def test_kept_results_stop_growing_the_pool_until_they_are_dropped_again(alone):
-    def shared(result):
-        return _pool.owner_of(result, _pool.Block) is not None
+def shared(result):
+    return _pool.owner_of(result, _pool.Block) is not None
 
+
+def test_kept_results_stop_growing_the_pool_until_they_are_dropped_again(alone):
     kept = [wm.full(MIB, turn).numpy()[1:] for turn in range(8)]
     assert [shared(result) for result in kept] == [True] * 2 + [False] * 6
     assert all((result == turn).all() for turn, result in enumerate(kept))
     assert alone.describe().regions == 3
+    assert shared(wm.full(5000, 1).numpy())
 
     places = []
     for turn in range(5):
         last = wm.full(MIB, turn).numpy()
         places.append(shared(last))
     assert places == [False] * 2 + [True] * 3
+
+
+def test_kept_results_are_not_copied_out_of_a_region_that_would_go(alone):
+    with wm.connect(alone.address, max_idle_bytes=MIB):
+        kept = [wm.full(MIB, turn).numpy() for turn in range(4)]
+    assert all(map(shared, kept))
 
 
 def test_results_that_fall_far_short_of_their_bounds_fit_one_loan(alone):

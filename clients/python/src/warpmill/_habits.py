@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from warpmill._dtypes import NDArray
 
-_LARGE_BYTES = 1 << 20
+LARGE_BYTES = 1 << 20
 _WITNESSES = 2  # One is too few: `y = f(x)` in a loop holds the last result while it runs.
 
 
@@ -19,7 +19,7 @@ class Habits:
     def note(self, results: Sequence[NDArray]) -> None:
         """Takes a job's results, each a view of the array that all later views will rest on."""
         largest = max(results, key=lambda result: result.nbytes)
-        if largest.nbytes >= _LARGE_BYTES and largest.base is not None:
+        if largest.nbytes >= LARGE_BYTES and largest.base is not None:
             self._recent.append(weakref.ref(largest.base))
 
     def keeps_results(self) -> bool:

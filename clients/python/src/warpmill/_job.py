@@ -20,6 +20,7 @@ from warpmill._connection import Connection
 from warpmill._dtypes import NDArray, from_wire, is_time
 from warpmill._errors import Error, InvalidArgumentError
 from warpmill._graph import Message, Resident, Value, count_of, survey, write_steps
+from warpmill._habits import LARGE_BYTES
 from warpmill._pool import Block, padded
 from warpmill._transport import SMALL_BYTES, share, upload
 from warpmill.v1 import array_pb2, job_pb2, service_pb2
@@ -184,11 +185,13 @@ class _Job:
     def _divide(self, loan: Block, arrays: Sequence[array_pb2.Array]) -> list[NDArray]:
         """The bytes of each result that lies in the loan. Those too few to hold it move out."""
         spans = [(array.shared.offset, array.shared.size) for array in arrays if array.shared.size]
+        vacate = self._hoarding and self._pool is not None and self._pool.would_keep(loan.region)
         results = []
         for block, (_, size) in zip(loan.divide(spans), spans, strict=True):
-            stays = size > SMALL_BYTES and block.region.suits(size * len(spans))
             view = np.asarray(block)[:size]
-            results.append(view if stays and not self._hoarding else _parallel.private_copy(view))
+            small = size <= SMALL_BYTES or not block.region.suits(size * len(spans))
+            moves = small or (vacate and size >= LARGE_BYTES)
+            results.append(_parallel.private_copy(view) if moves else view)
         return results
 
     def _fetch(

@@ -172,6 +172,10 @@ class Pool:
         workspace.flush(timeout)
         return region.handle_in(workspace, timeout)
 
+    def would_keep(self, region: Region) -> bool:
+        """Once it is idle."""
+        return region.size <= self._max_idle_bytes
+
     def give_back(self, region: Region, start: int, end: int) -> None:
         """Runs in a finalizer, so perhaps on a thread that holds the lock."""
         if region in self._regions:
