@@ -133,7 +133,7 @@ void Process::Restart(const Endpoints& endpoints, std::string_view config) const
   for (const int fd : OpenDescriptors()) {
     if (!inherited_.contains(fd)) fcntl(fd, F_SETFD, FD_CLOEXEC);
   }
-  std::signal(SIGCHLD, SIG_IGN);  // Nobody will wait for the compilers that are still at work.
+  std::signal(SIGCHLD, SIG_IGN);  // Nobody will wait for the compile helpers that this ends.
   const Descriptor left = LeaveConfig(config);
   std::vector<std::string> arguments = arguments_;
   std::vector<std::string> environment = NextEnvironment(endpoints, left);

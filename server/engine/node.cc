@@ -9,6 +9,8 @@
 namespace warpmill::engine {
 namespace {
 
+constexpr int kMaxCompiles = 16;  // Each takes 100 MB or more.
+
 std::deque<Station> MakeStations(const std::vector<backend::Device*>& devices,
                                  const Options& options) {
   std::deque<Station> stations;
@@ -23,8 +25,8 @@ std::deque<Station> MakeStations(const std::vector<backend::Device*>& devices,
 Node::Node(const std::vector<backend::Device*>& devices, const Options& options)
     : stations(MakeStations(devices, options)),
       limits(options),
-      cores(std::max(1, static_cast<int>(std::thread::hardware_concurrency()))),
-      compilers(cores),
+      max_compiles(std::clamp<int>(std::thread::hardware_concurrency(), 1, kMaxCompiles)),
+      compilers(max_compiles),
       sentry(stations, options) {}
 
 Station::Visit Node::Choose(Tenant& tenant, const Wish& wish) {

@@ -41,7 +41,7 @@ struct Node {
 
   std::deque<Station> stations;
   Limits limits;
-  const int cores;
+  const int max_compiles;
   plan::Planner planner;
   Lane compilers;
   Sentry sentry;

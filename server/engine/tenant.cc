@@ -61,7 +61,7 @@ void Tenant::SetTerms(const Terms& terms) {
   set(&Limits::regions, quotas.has_regions(), quotas.regions(), count);
   set(&Limits::shared_bytes, quotas.has_shared_bytes(), quotas.shared_bytes(), bulk);
   max_compiles_ =
-      static_cast<int>(Grant(quotas.has_compiles(), quotas.compiles(), node_.cores, bulk));
+      static_cast<int>(Grant(quotas.has_compiles(), quotas.compiles(), node_.max_compiles, bulk));
   for (Station& station : node_.stations) {
     const auto capacity = static_cast<int64_t>(station.memory().state().capacity);
     memory(station).set_capacity(

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -24,11 +26,11 @@ constexpr int kWhole = F_SEAL_SHRINK | F_SEAL_GROW;
 int SealsOf(int fd) { return fcntl(fd, F_GET_SEALS) & (kWhole | F_SEAL_SEAL); }
 
 // Unlike a fork, this copies none of the daemon's page tables.
-absl::Status RunToEnd(std::string program, std::string argument, int input) {
+absl::Status RunToEnd(const std::string& program, std::string argument, int input) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const absl::Cleanup destroy = [&] { posix_spawn_file_actions_destroy(&actions); };
-  const std::array<char*, 3> arguments = {program.data(), argument.data(), nullptr};
+  const std::array<char*, 3> arguments = {program_invocation_name, argument.data(), nullptr};
   pid_t pid = 0;
   int error = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
   if (error == 0) {
@@ -62,7 +64,10 @@ absl::Status AnswerAsHelper(
     return absl::InvalidArgumentError(
         "standard input is no open memfd; only the daemon passes one");
   }
-  ASSIGN_OR_RETURN(const std::string cubin, compile(GetContents(STDIN_FILENO)));
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // Also when the daemon restarts in place.
+  const std::string source = GetContents(STDIN_FILENO);
+  if (source.empty()) return absl::InvalidArgumentError("there is no source");
+  ASSIGN_OR_RETURN(const std::string cubin, compile(source));
   if (SetContents(STDIN_FILENO, cubin) && fcntl(STDIN_FILENO, F_ADD_SEALS, kWhole) == 0) {
     return absl::OkStatus();
   }

@@ -67,6 +67,7 @@ TEST_F(CompilerTest, AHelperGivesTheSameCubinOrNone) {
     EXPECT_TRUE(cubin == Compile(kSource).cubin);
   }
   EXPECT_THAT(AskHelper(Daemon(), 90, "misspelt"), StatusIs(absl::StatusCode::kInternal));
+  EXPECT_THAT(AskHelper(Daemon(), 90, ""), StatusIs(absl::StatusCode::kInternal));
   EXPECT_THAT(AskHelper("/bin/true", 90, kSource), StatusIs(absl::StatusCode::kInternal));
   EXPECT_THAT(AskHelper(scratch_.path() / "none", 90, kSource),
               StatusIs(absl::StatusCode::kNotFound));
