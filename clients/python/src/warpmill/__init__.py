@@ -142,6 +142,8 @@ from warpmill._ordering import (
 )
 from warpmill._reports import DaemonState, Device, Report, Resources, Tenant, last_report
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Aggregate", "Array", "ArrayLike", "Connection", "DaemonState", "DeadlineExceededError",
     "Device", "Error", "Groups", "Histogram", "InvalidArgumentError", "KeysAndValues", "MergeMode",

@@ -34,6 +34,11 @@ def screen(program):
     return run
 
 
+def test_version_is_the_daemons(shell):
+    daemon = subprocess.check_output(["warpmilld", "--version"], text=True)
+    assert shell.text("--version") == daemon.replace("warpmilld", "warpmill")
+
+
 def test_standard_input_and_output_carry_binary_formats(program):
     npy = io.BytesIO()
     np.save(npy, [3, 1, 2])

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from warpmill import __version__
 from warpmill.cli import commands
 from warpmill.cli.aggregates import Request, Statistic
 from warpmill.cli.formats import Format
@@ -61,6 +62,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action="version", version=f"warpmill {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for run, summary, add_own in _COMMANDS:
         command = subparsers.add_parser(
