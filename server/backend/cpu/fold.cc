@@ -115,22 +115,27 @@ State SeedOf(const plan::Scan& scan, const void* initial) {
   return scan.exclusive ? folder.Empty() : folder.Identity();
 }
 
-// The total of each tile of `batch`: by tile, and then by fold.
+// The total of each tile of `batch`: by tile, and then by fold. No tile waits for another, so a
+// task takes many neighbours, which memory supplies faster than it does tiles dealt out in turn.
 std::vector<State> FoldTiles(std::span<const Folder* const> folders, const plan::Formula& formula,
                              const plan::Operands& operands, Stretch batch, Lookout& lookout) {
-  std::vector<State> totals(kernels::CeilDiv(batch.length, kTileLength) * folders.size());
-  RunWorkers(batch, lookout, [&](Tiles& tiles) {
+  constexpr int kTasksPerThread = 8;
+  const int64_t tiles = kernels::CeilDiv(batch.length, kTileLength);
+  const int64_t tasks = std::min<int64_t>(tiles, kTasksPerThread * ThreadCount());
+  std::vector<State> totals(tiles * folders.size());
+  RunTasks(tasks, [&](int64_t task) {
     Evaluator evaluator(formula, operands);
     std::vector<State> states(folders.size());
-    while (const std::optional<Stretch> tile = tiles.Next()) {
+    const int64_t end = tiles * (task + 1) / tasks;
+    for (int64_t tile = tiles * task / tasks; tile < end && !lookout.ShouldStop(); ++tile) {
       for (size_t k = 0; k < folders.size(); ++k) states[k] = folders[k]->Identity();
-      evaluator.Sweep(*tile, [&](Stretch chunk) {
+      const Stretch indices = batch.Part(batch.begin + tile * kTileLength, kTileLength);
+      evaluator.Sweep(indices, [&](Stretch chunk) {
         for (size_t k = 0; k < folders.size(); ++k) {
           states[k] = folders[k]->Reduce(states[k], evaluator.result(k), chunk);
         }
       });
-      const int64_t number = (tile->begin - batch.begin) / kTileLength;
-      std::ranges::copy(states, totals.begin() + number * std::ssize(states));
+      std::ranges::copy(states, totals.begin() + tile * std::ssize(states));
     }
   });
   return totals;

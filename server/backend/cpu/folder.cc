@@ -11,6 +11,9 @@ namespace {
 
 namespace folds = kernels::folds;
 
+// Of all lanes together: a few vectors, to hide the latency of each.
+constexpr int kLaneBytes = 128;
+
 // Combines the first kCount lanes, one half with the other, so that this too takes vectors.
 template <class T, int kCount, class Combine>
 WARPMILL_INLINE T CombineHalves(Stored<T>* lanes, Combine combine) {
@@ -27,7 +30,7 @@ WARPMILL_INLINE T CombineHalves(Stored<T>* lanes, Combine combine) {
 // Independent lanes let the compiler use vectors without reordering anything itself.
 template <class T, class Lift, class Combine>
 WARPMILL_INLINE T CombineInLanes(T identity, int length, Lift lift, Combine combine) {
-  constexpr int kLanes = 128 / sizeof(T);
+  constexpr int kLanes = kLaneBytes / sizeof(T);
   Stored<T> lanes[kLanes];
   for (Stored<T>& lane : lanes) lane = identity;
   int i = 0;
@@ -42,17 +45,34 @@ WARPMILL_INLINE T CombineInLanes(T identity, int length, Lift lift, Combine comb
 }
 
 template <class Fold, class T>
+  requires Fold::kCommutative
 WARPMILL_VECTORISED typename Fold::State ReduceChunk(Fold /*fold*/, typename Fold::State state,
                                                      const T* elements, Stretch chunk) {
   const auto length = static_cast<int>(chunk.length);
   const auto lift = [&](int i) { return Fold::Lift(Load<T>(elements, i), chunk.begin + i); };
-  if constexpr (Fold::kCommutative) {
-    const auto combine = [](auto a, auto b) { return Fold::Combine(a, b); };
-    return Fold::Append(state, CombineInLanes(Fold::Identity(), length, lift, combine));
-  } else {
-    for (int i = 0; i < length; ++i) state = Fold::Append(state, lift(i));
-    return state;
-  }
+  const auto combine = [](auto a, auto b) { return Fold::Combine(a, b); };
+  return Fold::Append(state, CombineInLanes(Fold::Identity(), length, lift, combine));
+}
+
+// Whether `test` holds for any of `count` indices from `first` on. With no early exit, and a mask
+// as wide as the T that is tested, it takes vectors.
+template <class T, class Test>
+WARPMILL_INLINE bool HoldsForAny(int first, int count, Test test) {
+  using Mask = kernels::BitsOf<T>;
+  Mask any = 0;
+#pragma GCC unroll 4
+  for (int i = 0; i < count; ++i) any |= test(first + i) ? Mask(-1) : Mask{0};
+  return any != 0;
+}
+
+// The first index below `length` for which `test` holds, or else `length`.
+template <class T, class Test>
+WARPMILL_INLINE int FirstWhere(int length, Test test) {
+  constexpr int kLanes = kLaneBytes / sizeof(T);
+  int i = 0;
+  while (i + kLanes <= length && !HoldsForAny<T>(i, kLanes, test)) i += kLanes;
+  while (i < length && !test(i)) ++i;
+  return i;
 }
 
 // A new extreme soon becomes rare, and testing for one is cheaper than finding it. Only if there is
@@ -61,25 +81,25 @@ template <class T, bool kHighest, bool kSkipNan>
 WARPMILL_VECTORISED folds::Found<T> ReduceChunk(folds::ArgExtreme<T, kHighest, kSkipNan> fold,
                                                 folds::Found<T> state, const T* elements,
                                                 Stretch chunk) {
+  using Wide = decltype(kernels::Widen(T{}));
   const auto length = static_cast<int>(chunk.length);
   const kernels::functions::Beats<kHighest, kSkipNan> beats;
   const auto wide = [&](int i) { return kernels::Widen(Load<T>(elements, i)); };
-  if (state.index >= 0) {
-    const auto holder = kernels::Widen(state.element);
-    using Mask = kernels::BitsOf<decltype(holder)>;
-    Mask beaten = 0;
-#pragma GCC unroll 4
-    for (int i = 0; i < length; ++i) beaten |= beats(wide(i), holder) ? Mask(-1) : Mask{0};
-    if (beaten == 0) return state;
-  }
-  const auto better = [&](auto a, auto b) { return beats(b, a) ? b : a; };
-  const auto best = CombineInLanes(kernels::Widen(fold.Identity().element), length, wide, better);
-  for (int i = 0; i < length; ++i) {
-    if (!beats(best, wide(i))) {
-      return fold.Append(state, fold.Lift(Load<T>(elements, i), chunk.begin + i));
-    }
-  }
-  return state;
+  const Wide holder = kernels::Widen(state.element);
+  const auto challenges = [&](int i) { return beats(wide(i), holder); };
+  if (state.index >= 0 && !HoldsForAny<Wide>(0, length, challenges)) return state;
+
+  const auto better = [&](Wide a, Wide b) { return beats(b, a) ? b : a; };
+  const Wide best = CombineInLanes(kernels::Widen(fold.Identity().element), length, wide, better);
+  const int place = FirstWhere<Wide>(length, [&](int i) { return !beats(best, wide(i)); });
+  if (place == length) return state;  // There are no elements, or a client is rewriting them.
+  return fold.Append(state, fold.Lift(Load<T>(elements, place), chunk.begin + place));
+}
+
+// Of equal floats the first is the answer, as its zero or NaN may differ from theirs.
+template <kernels::Float T, bool kHighest>
+T ReduceChunk(folds::Extreme<T, kHighest> /*fold*/, T state, const T* elements, Stretch chunk) {
+  return ReduceChunk(folds::ArgExtreme<T, kHighest, false>{}, {0, state}, elements, chunk).element;
 }
 
 // The type of a fold's elements, from that of its result.
