@@ -127,6 +127,23 @@ def spread_table(rows: Iterable[Row]) -> str:
     )
 
 
+def types_table(rows: Iterable[Row]) -> str:
+    """The ratios of the CPU backend's rows, with a column for each type."""
+    lines: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for row in rows:
+        name = re.fullmatch(r"cpu/(.+)/(.+)/.+/(.+)", row.name)
+        if name is None:
+            raise ReportError(f"{row.name} is no row of the CPU backend")
+        operation, dtype, count = name.groups()
+        lines[f"`{operation}`", count][dtype] = _ratio_cell(row.ratio)
+    dtypes = list(dict.fromkeys(dtype for cells in lines.values() for dtype in cells))
+    return _table(
+        ["Operation", "Elements", *dtypes],
+        "|---|--:|" + "--:|" * len(dtypes),
+        ([*key, *(cells.get(dtype, "") for dtype in dtypes)] for key, cells in lines.items()),
+    )
+
+
 def plain_table(path: Path) -> str:
     """Of a file that has the table's own columns."""
     with path.open(encoding="utf-8-sig", newline="") as file:
@@ -218,7 +235,7 @@ def main() -> int:
         if options.python:
             tables["Python"] = times_table(read_rows(options.python), "CuPy or PyTorch")
         if options.cpu:
-            tables["The CPU backend"] = times_table(read_rows(options.cpu), "NumPy")
+            tables["The CPU backend"] = types_table(read_rows(options.cpu))
         if options.break_even:
             tables["Beside the host's libraries"] = plain_table(options.break_even)
         if options.cold:
