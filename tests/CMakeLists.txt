@@ -14,7 +14,7 @@ add_subdirectory(bench)
 # Tests need no speed of their own, and compile twice as fast without it.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 
-add_library(warpmill_test_support OBJECT support/no_skips_on_gpu.cc)
+add_library(warpmill_test_support OBJECT support/no_skips_on_gpu.cc support/thread_sanitizer.cc)
 target_link_libraries(warpmill_test_support PUBLIC warpmill_base GTest::gmock_main)
 
 add_custom_target(warpmill_tests)

@@ -86,9 +86,11 @@ TEST_F(EngineTest, StageGrowsIntoFreeMemory) {
 TEST_F(EngineTest, JobThatCannotGrowLetsGoAndQueuesAgain) {
   ASSERT_OK_AND_ASSIGN(const v1::RunReply alone, Run(Growing()));
   Held other = StartAndHold(MaxOfSums());
+  const auto reserved = [&] { return engine_.Describe().tenants(0).used().device_bytes(); };
+  const int64_t without_it = reserved();
   const int launches = device_.launches;
   auto growing = Start(Growing());
-  ASSERT_TRUE(Eventually([&] { return device_.launches > launches && used() == 2 * kMiB; }));
+  ASSERT_TRUE(Eventually([&] { return device_.launches > launches && reserved() == without_it; }));
 
   EXPECT_THAT(other.Finish(), GivesSumOfKeys());
   const absl::StatusOr<v1::RunReply> reply = growing.get();

@@ -38,7 +38,12 @@ class EngineTest : public testing::Test {
 
   explicit EngineTest(const Options& options = {}, size_t capacity = 7 * kMiB / 2,
                       size_t devices = 1)
-      : device_(capacity), second_(capacity), engine_(Devices(devices), options) {}
+      : device_(capacity), second_(capacity), engine_(Devices(devices), options) {
+    // Protobuf sets up its descriptors on first use, under locks that ThreadSanitizer cannot see.
+    // So a request is parsed, and the metrics' descriptor made, before any thread of a test.
+    Growing();
+    v1::Resources::descriptor();
+  }
 
   std::vector<backend::Device*> Devices(size_t count) {
     std::vector<backend::Device*> devices = {&device_, &second_};
