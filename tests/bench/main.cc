@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <optional>
@@ -60,6 +61,8 @@ struct Contender {
 
 backend::cuda::Options DeviceOptions(const std::string& policy) {
   return {.cache_directory = absl::GetFlag(FLAGS_kernel_cache),
+          .compile_helper =
+              std::filesystem::read_symlink("/proc/self/exe").replace_filename("warpmilld"),
           .warm_up = false,
           .policy_overrides = policy};
 }
