@@ -131,6 +131,12 @@ struct ArgExtreme {
     return functions::Beats<kHighest, kSkipNan>{}(element, state.element) | (state.index < 0);
   }
   WARPMILL_INLINE static Result Finish(State state) { return state; }
+
+  // Higher for an element that beats another, if NaNs are not skipped or there are none.
+  WARPMILL_INLINE static BitsOf<T> RankOf(T element) {
+    if constexpr (kSame<T, bool>) return element == kHighest;
+    else return functions::SortCode<!kHighest, true>{}(element);
+  }
 };
 template <class Fold>
 inline constexpr bool kFinds = false;

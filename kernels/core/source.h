@@ -4,24 +4,29 @@
 
 namespace warpmill::kernels {
 
+// One that the column does not have means nothing.
 template <class T>
 struct Neighbours {
-  T previous;  // At index 0, the same as `current`.
+  T previous;
   T current;
+  T next;
 };
 
-// A column that gives each element together with the one before it.
+// A column that gives each element together with those beside it. Only what is used gets loaded.
 template <class T>
-struct WithPrevious {
+struct WithNeighbours {
   const T* column;
+  i64 length;
 
+  WARPMILL_INLINE T Before(i64 index) const { return column[Max<i64>(index - 1, 0)]; }
+  WARPMILL_INLINE T After(i64 index) const { return column[index + (index + 1 < length ? 1 : 0)]; }
   WARPMILL_INLINE Neighbours<T> operator[](i64 index) const {
-    return {column[Max<i64>(index - 1, 0)], column[index]};
+    return {Before(index), column[index], After(index)};
   }
 };
 
 // A lazy table: row i is function(i, columns[i]...), a Tuple. A column is a pointer or a
-// WithPrevious. This is how an expression becomes the input of a kernel.
+// WithNeighbours. This is how an expression becomes the input of a kernel.
 template <class Function, class... Columns>
 struct Source {
   Function function;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/core/folds.h"
+#include "kernels/core/offsets.h"
 
 namespace warpmill::kernels {
 
@@ -82,8 +83,7 @@ struct TileTree {
   // The first word counts the tiles that have been taken; the nodes start a cache line later.
   static constexpr int kFirstNode = 16;
 
-  u64* words = nullptr;
-  u32 stamp = 0;  // Above the high half of every word before the launch, so they need no clearing.
+  u64* words = nullptr;  // Zeros.
   u32 tiles = 0;
   u32 first_family[kLevels + 1] = {};  // Of 32 siblings, on each level.
 
@@ -102,6 +102,16 @@ struct TileTree {
   }
 };
 
+// How the rows of a pass with a TileTree are shared out.
+struct Parts {
+  i64 length;
+  int rows;  // Of a tile, for each warp: whole lines, up to TilePolicy::WarpSize().
+  TileTree tree;
+
+  // Of the part that starts at `first`.
+  WARPMILL_INLINE int RowsFrom(i64 first) const { return int(Clamp<i64>(length - first, 0, rows)); }
+};
+
 struct MapArgs {
   i64 length;
   OutputList outputs;
@@ -115,23 +125,20 @@ struct ReduceArgs {
 };
 
 struct SegmentArgs {
-  static constexpr int kLongestChunk = 4096;
-
-  i64 length;
-  int chunk;
-  const i64* offsets;
-  i64 segments;
+  Offsets offsets;
+  int chunk_bits;
+  i64 chunks;
+  i64 checked_each;  // How many offsets a chunk checks.
+  double density;    // The segments' share of all rows and segments.
   OutputList outputs;
-  void* pieces;  // Two states and an index for each chunk.
-
-  WARPMILL_INLINE constexpr i64 Chunks() const { return CeilDiv<i64>(length + segments, chunk); }
+  void* pieces;   // Two states for each chunk.
+  u32* arrivals;  // A zero for each chunk.
 };
 
 struct ScanArgs {
-  i64 length;
+  Parts parts;
   void* output;
   const void* initial;  // May be null.
-  TileTree tree;
 };
 
 struct ScatterArgs {
@@ -177,15 +184,10 @@ struct GroupArgs {
 };
 
 struct SelectArgs {
-  i64 length;
+  Parts parts;
   OutputList outputs;
   i64* count;
-  int part;   // The rows of a tile for each warp: whole batches, up to TilePolicy::WarpSize().
   int turns;  // The most tiles that a block takes.
-  TileTree tree;
-
-  // Of the part that starts at `first`.
-  WARPMILL_INLINE int RowsFrom(i64 first) const { return int(Clamp<i64>(length - first, 0, part)); }
 };
 
 }  // namespace warpmill::kernels

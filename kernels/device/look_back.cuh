@@ -6,11 +6,6 @@
 
 namespace warpmill::kernels {
 
-// A thread calls this before its first TakeTile(). The first to do so starts the count from zero.
-WARPMILL_DEVICE void OpenTickets(const TileTree& tree) {
-  if (tree.tiles > 1) AtomicMax(tree.words, u64{tree.stamp} << 32);
-}
-
 // The next tile that no block has, which may be past the last. A tile waits only for earlier ones,
 // so progress does not depend on how the blocks of this or any other grid are scheduled.
 WARPMILL_DEVICE u32 TakeTile(const TileTree& tree) {
@@ -63,7 +58,8 @@ class LookBack {
   }
 
  private:
-  // Each 32 bits of a state travel in one word with the launch's stamp, so no fence is needed.
+  // Each 32 bits of a state travel in one word with a flag, so no fence is needed.
+  static constexpr u64 kPublished = u64{1} << 32;
   static constexpr int kWords = sizeof(Words<State>) / 4;
   using Node = Array<u64, kWords>;
 
@@ -80,7 +76,7 @@ class LookBack {
     const Words<State> words = ToWords(total);
     volatile u64* node = At(level, IndexOn(level) % kWarpSize);
 #pragma unroll
-    for (int i = 0; i < kWords; ++i) node[i] = u64{tree_.stamp} << 32 | words[i];
+    for (int i = 0; i < kWords; ++i) node[i] = kPublished | words[i];
   }
 
   WARPMILL_DEVICE Node ReadSibling(int level) const {
@@ -100,7 +96,7 @@ class LookBack {
       bool published = true;
 #pragma unroll
       for (int i = 0; i < kWords; ++i) {
-        published &= node[i] >> 32 == tree_.stamp;
+        published &= node[i] >= kPublished;
         words[i] = u32(node[i]);
       }
       if (__all_sync(kAllLanes, published || !HasSibling(level))) {

@@ -35,7 +35,6 @@ class PackingPass {
   using Fold = typename Packer::Fold;
   using State = typename Fold::State;
   static constexpr int kWarps = kPolicy.threads / kWarpSize;
-  static constexpr int kBatch = kWarpSize * kPolicy.items * kPolicy.batch;
   static constexpr int kShelf = kPolicy.WarpSize();
   static constexpr int kShelfRoom = kPolicy.PackedSize() - kShelf;
   static constexpr u32 kNoTile = ~0U;
@@ -50,24 +49,21 @@ class PackingPass {
   template <class SourceType>
   WARPMILL_DEVICE static void Run(const SourceType& source, const SelectArgs& args) {
     __shared__ u32 next;
-    if (threadIdx.x == 0) {
-      OpenTickets(args.tree);
-      next = TakeTile(args.tree);
-    }
+    if (threadIdx.x == 0) next = TakeTile(args.parts.tree);
     Packer packer;
     Packed shelved{kNoTile};
     for (int turn = 1;; ++turn) {
       __syncthreads();
-      const u32 tile = next < args.tree.tiles ? next : kNoTile;
-      if (tile != kNoTile) Pack(packer, source, args, FirstOf(args, tile), PartsOf(turn));
+      const u32 tile = next < args.parts.tree.tiles ? next : kNoTile;
+      if (tile != kNoTile) Pack(packer, source, args, FirstOf(args, tile), TotalsOf(turn));
       const bool is_large = __syncthreads_or(Packer::kFillsSlab || packer.count > kShelfRoom);
       const bool is_last = turn == args.turns || tile == kNoTile;
       const bool shelves = !is_large && !is_last;
 
       // A tile is taken only when its block is about to load it. Any earlier, and later tiles would
       // wait for whatever this block is waiting for: a dense select then takes half as long again.
-      if (shelves && threadIdx.x == kPolicy.threads / 2) next = TakeTile(args.tree);
-      if (Warp() == 0 && tile != kNoTile) Publish(args, tile, PartsOf(turn));
+      if (shelves && threadIdx.x == kPolicy.threads / 2) next = TakeTile(args.parts.tree);
+      if (Warp() == 0 && tile != kNoTile) Publish(args, tile, TotalsOf(turn));
       Deliver(packer, args, turn, shelved, {shelves ? kNoTile : tile, packer.count});
       if (is_last) return;
 
@@ -76,16 +72,16 @@ class PackingPass {
       packer.Shelve(shelves ? kShelf : 0);
       if (shelves) continue;
       __syncthreads();
-      if (threadIdx.x == 0) next = TakeTile(args.tree);
+      if (threadIdx.x == 0) next = TakeTile(args.parts.tree);
     }
   }
 
  private:
   // First the total of each warp's part of that turn's tile. Once published, what comes before each
   // within the tile, and then the tile's total. Once resolved, all that comes before each.
-  WARPMILL_DEVICE static State* PartsOf(int turn) {
-    __shared__ State parts[2][kWarps + 1];
-    return parts[turn & 1];
+  WARPMILL_DEVICE static State* TotalsOf(int turn) {
+    __shared__ State totals[2][kWarps + 1];
+    return totals[turn & 1];
   }
 
   // Either may have no tile. The loops keep the code single. A barrier.
@@ -94,47 +90,43 @@ class PackingPass {
 #pragma unroll 1
     for (int age = 1; age >= 0; --age) {
       const u32 tile = age == 1 ? shelved.tile : fresh.tile;
-      if (tile != kNoTile && Warp() == age * (kWarps - 1)) Resolve(args, tile, PartsOf(turn - age));
+      if (tile != kNoTile && Warp() == age * (kWarps - 1))
+        Resolve(args, tile, TotalsOf(turn - age));
     }
     __syncthreads();
 #pragma unroll 1
     for (int age = 1; age >= 0; --age) {
       const auto [tile, count] = age == 1 ? shelved : fresh;
       if (tile == kNoTile) continue;
-      packer.Send(args, {FirstOf(args, tile), age * kShelf, count}, PartsOf(turn - age)[Warp()]);
+      packer.Send(args, {FirstOf(args, tile), age * kShelf, count}, TotalsOf(turn - age)[Warp()]);
     }
   }
 
   WARPMILL_DEVICE static i64 FirstOf(const SelectArgs& args, u32 tile) {
-    return (i64{tile} * kWarps + Warp()) * args.part;
+    return (i64{tile} * kWarps + Warp()) * args.parts.rows;
   }
 
   template <class SourceType>
   WARPMILL_DEVICE static void Pack(Packer& packer, const SourceType& source, const SelectArgs& args,
-                                   i64 first, State* parts) {
-    const int count = args.RowsFrom(first);
-#pragma unroll 1
-    for (int start = 0; start < count; start += kBatch) {
-      WarpLoad<kPolicy.items, kPolicy.batch, kPolicy.batch>(
-          source, first + start, args.length, [&](int offset, const auto& rows, int valid) {
-            packer.Pack(rows, first, start + offset, valid);
-          });
-    }
+                                   i64 first, State* totals) {
+    WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch, kPolicy.ahead != 0>(
+        source, first, first + args.parts.RowsFrom(first),
+        [&](int offset, const auto& rows, int valid) { packer.Pack(rows, first, offset, valid); });
     __syncwarp();
-    if (Lane() == 0) parts[Warp()] = packer.Total(first);
+    if (Lane() == 0) totals[Warp()] = packer.Total(first);
   }
 
-  WARPMILL_DEVICE static void Publish(const SelectArgs& args, u32 tile, State* parts) {
-    const WarpScan<Fold> scan(Lane() < kWarps ? parts[Lane()] : Fold::Identity());
-    LookBack<Fold>(args.tree, tile).Publish(scan.Total());
+  WARPMILL_DEVICE static void Publish(const SelectArgs& args, u32 tile, State* totals) {
+    const WarpScan<Fold> scan(Lane() < kWarps ? totals[Lane()] : Fold::Identity());
+    LookBack<Fold>(args.parts.tree, tile).Publish(scan.Total());
     const State before = scan.Exclusive();
-    if (Lane() <= kWarps) parts[Lane()] = before;
+    if (Lane() <= kWarps) totals[Lane()] = before;
   }
 
-  WARPMILL_DEVICE static void Resolve(const SelectArgs& args, u32 tile, State* parts) {
-    const State before = LookBack<Fold>(args.tree, tile).Before();
-    if (Lane() <= kWarps) parts[Lane()] = Fold::Combine(before, parts[Lane()]);
-    if (Lane() == kWarps && tile == args.tree.tiles - 1) Packer::Finish(args, parts[kWarps]);
+  WARPMILL_DEVICE static void Resolve(const SelectArgs& args, u32 tile, State* totals) {
+    const State before = LookBack<Fold>(args.parts.tree, tile).Before();
+    if (Lane() <= kWarps) totals[Lane()] = Fold::Combine(before, totals[Lane()]);
+    if (Lane() == kWarps && tile == args.parts.tree.tiles - 1) Packer::Finish(args, totals[kWarps]);
   }
 };
 

@@ -15,17 +15,18 @@ WARPMILL_INLINE constexpr int Turn(int i, int count) {
   return kReverse ? count - 1 - i : i;
 }
 
-template <class... Parts>
-WARPMILL_INLINE constexpr int WidestOf(Tuple<Parts...> /*row*/) {
+template <class... Fields>
+WARPMILL_INLINE constexpr int WidestOf(Tuple<Fields...> /*row*/) {
   int widest = 1;
-  ((widest = Max<int>(widest, sizeof(Parts))), ...);
+  ((widest = Max<int>(widest, sizeof(Fields))), ...);
   return widest;
 }
 
 // Brings every row together with the fold of the rows before it, in one pass with a block for each
 // tile. The tile waits for its prefix in shared memory, which holds several times what registers
 // would; that is what keeps enough loads in flight. Each warp works alone on a slab of the tile,
-// but for the prefix.
+// but for the prefix. A warp's part is whole 16-byte vectors, for each lane, of a row's widest
+// field.
 //
 // A reverse pass cuts the same tiles as a forward one, and takes tiles, slabs, lanes and rows from
 // the other end. `Pass` has:
@@ -47,36 +48,40 @@ class PrefixPass {
 
  public:
   // `start` is the state before the first row.
-  WARPMILL_DEVICE static void Run(const Pass& pass, const SourceType& source, i64 length,
-                                  const TileTree& tree, State start) {
+  WARPMILL_DEVICE static void Run(const Pass& pass, const SourceType& source, const Parts& parts,
+                                  State start) {
     __shared__ u32 tile;
-    if (threadIdx.x == 0) {
-      OpenTickets(tree);
-      tile = TakeTile(tree);
-    }
+    if (threadIdx.x == 0) tile = TakeTile(parts.tree);
     __syncthreads();
-    const i64 first = Turn<kReverse>(int(tile), int(gridDim.x)) * i64{kPolicy.TileSize()} +
-                      Turn<kReverse>(Warp(), kWarps) * kSlab;
+    const i64 own_tile = Turn<kReverse>(int(tile), int(gridDim.x));
+    const i64 first = (own_tile * kWarps + Turn<kReverse>(Warp(), kWarps)) * parts.rows;
+    const int count = parts.RowsFrom(first);
     const Rows slab(DynamicShared<u8>());
 
-    Park(pass, source, first, length, slab);
+    Park(pass, source, first, count, parts.rows, slab);
     __syncwarp();
-    const State before = Fold::Combine(start, BeforeWarp(tree, tile, Total(pass, slab)));
-    Emit(pass, slab, first, int(Clamp<i64>(length - first, 0, kSlab)), before);
+    const State before = BeforeWarp(parts.tree, tile, Total(pass, slab, parts.rows));
+    Emit(pass, slab, first, count, Fold::Combine(start, before));
   }
 
  private:
   // Through registers, which measured faster than the asynchronous copies even for a plain array.
-  WARPMILL_DEVICE static void Park(const Pass& pass, const SourceType& source, i64 first,
-                                   i64 length, const Rows& slab) {
-    WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
-        source, first, length, [&](int offset, const auto& rows, int valid) {
-          slab.template Write<kPolicy.items>(offset, [&](int i) {
+  WARPMILL_DEVICE static void Park(const Pass& pass, const SourceType& source, i64 first, int count,
+                                   int room, const Rows& slab) {
+    constexpr int kItems = kPolicy.items;
+    constexpr int kLine = kWarpSize * kItems;
+    WarpLoad<kItems, kPolicy.lines, kPolicy.batch, kPolicy.ahead != 0>(
+        source, first, first + count, [&](int offset, const auto& rows, int valid) {
+          slab.template Write<kItems>(offset, [&](int i) {
             Row row = pass.Filler();
             if (i < valid) row = rows[i];
             return row;
           });
         });
+#pragma unroll 1
+    for (int offset = RoundUp(count, kLine) + Lane() * kItems; offset < room; offset += kLine) {
+      slab.template Write<kItems>(offset, [&](int /*i*/) { return pass.Filler(); });
+    }
   }
 
   // From the total of each warp's slab, the fold of all that comes before it. A barrier.
@@ -104,15 +109,15 @@ class PrefixPass {
   }
 
   // Each lane folds a stretch of its own. An odd number of vectors in it avoids bank conflicts.
-  WARPMILL_DEVICE static State Total(const Pass& pass, const Rows& slab) {
+  WARPMILL_DEVICE static State Total(const Pass& pass, const Rows& slab, int room) {
     constexpr int kItems = 16 / WidestOf(Row{});
-    constexpr int kVectors = kSlab / kWarpSize / kItems;
-    static_assert(kVectors * kItems * kWarpSize == kSlab);
-    const int own = Turn<kReverse>(Lane(), kWarpSize) * kVectors * kItems;
+    static_assert(kSlab % (kItems * kWarpSize) == 0);
+    const int vectors = int(u32(room) / (kItems * kWarpSize));
+    const int own = Turn<kReverse>(Lane(), kWarpSize) * vectors * kItems;
     State state = Fold::Identity();
 #pragma unroll 3
-    for (int i = 0; i < kVectors; ++i) {
-      const int offset = own + Turn<kReverse>(i, kVectors) * kItems;
+    for (int i = 0; i < vectors; ++i) {
+      const int offset = own + Turn<kReverse>(i, vectors) * kItems;
       state = FoldRows(pass, state, slab.template Read<kItems>(offset));
     }
     return WarpReduce<Fold>(state);

@@ -24,11 +24,11 @@ class RunFolder {
   using Segmented = folds::Segmented<Values, folds::Sum<u64>>;
   using Prefix = typename Segmented::State;
 
-  template <int k = 0, class... Parts>
+  template <int k = 0, class... Found>
   WARPMILL_INLINE static constexpr auto ResultRow() {
-    if constexpr (k == kParts) return Tuple<Parts...>{};
-    else if constexpr (k >= kFolds) return ResultRow<k + 1, Parts..., TupleElement<k, Row>>();
-    else return ResultRow<k + 1, Parts..., typename Nth<k, Folds...>::Result>();
+    if constexpr (k == kParts) return Tuple<Found...>{};
+    else if constexpr (k >= kFolds) return ResultRow<k + 1, Found..., TupleElement<k, Row>>();
+    else return ResultRow<k + 1, Found..., typename Nth<k, Folds...>::Result>();
   }
 
  public:

@@ -57,7 +57,7 @@ WARPMILL_DEVICE void DeviceScan(const SourceType& source, const ScanArgs& args) 
                   : kExclusive ? Fold::Empty()
                                : Fold::Identity(),
                   static_cast<Result*>(args.output)};
-  PrefixPass<kPolicy, kReverse, Pass, SourceType>::Run(pass, source, args.length, args.tree,
+  PrefixPass<kPolicy, kReverse, Pass, SourceType>::Run(pass, source, args.parts,
                                                        typename Pass::State{pass.seed});
 }
 

@@ -1,8 +1,9 @@
-// Reduces each segment of the rows, in two kernels.
+// Reduces each segment of the rows, and checks the offsets on the way.
 //
 // The rows and the ends of the segments, merged in their order, are cut into chunks of one size,
 // and a warp takes each. So the work is even whatever the segments' lengths are, and depends only
-// on indices. The second kernel joins the pieces of the segments that span chunks.
+// on indices. A cut moves back to the start of a short segment. The pieces of a long one are joined
+// by the last warp to bring its own.
 #pragma once
 
 #include "kernels/device/arguments.h"
@@ -20,65 +21,103 @@ class SegmentsKernel {
   static_assert(Fold::kCommutative);
   static constexpr int kInFlight = 2 * kPolicy.batch;
 
-  // What a chunk leaves for the second kernel.
+  static constexpr int kLongestUncut = 1024;
+
   struct Pieces {
-    State first;  // Of the segment `closed`, which began in an earlier chunk and ends in this one.
+    State first;  // Of the segment that began in an earlier chunk and ends in this one.
     State last;   // Of the segment that is open at the chunk's end.
-    i64 closed;   // -1 for none.
   };
 
   // A place in the merged order.
   struct Cut {
     i64 segment;
     i64 row;
+    bool inside;  // Whether some of the segment's rows lie before it.
   };
 
  public:
   template <class SourceType>
-  WARPMILL_DEVICE static void FoldChunks(const SourceType& source, const SegmentArgs& args) {
-    const i64 chunk = OwnChunk();
-    if (chunk >= args.Chunks()) return;
-    const Cut from = CutAt(args, chunk * args.chunk);
-    Cut to = CutAt(args, Min((chunk + 1) * args.chunk, args.length + args.segments));
+  WARPMILL_DEVICE static void Run(const SourceType& source, const SegmentArgs& args) {
+    const i64 chunk = i64{blockIdx.x} * (kPolicy.threads / kWarpSize) + Warp();
+    if (chunk >= args.chunks) return;
+    if (args.offsets.faults != nullptr) Check(args, chunk);
+    const Cut from = CutAt(args, chunk);
+    Cut to = CutAt(args, chunk + 1);
     // Wrong offsets must not make a chunk longer.
-    to = {Clamp(to.segment, from.segment, from.segment + args.chunk),
-          Clamp(to.row, from.row, from.row + args.chunk)};
+    const int longest = (1 << args.chunk_bits) + kLongestUncut;
+    to.segment = Clamp(to.segment, from.segment, from.segment + longest);
+    to.row = Clamp(to.row, from.row, from.row + longest);
+    to.inside &= to.segment < args.offsets.segments;
 
     Pieces& pieces = static_cast<Pieces*>(args.pieces)[chunk];
-    const bool closes =
-        from.segment < to.segment && args.offsets[from.segment] + from.segment < chunk * args.chunk;
-    if (Lane() == 0) pieces.closed = closes ? from.segment : -1;
+    const bool closes = from.inside && from.segment < to.segment;
     FoldSegments(source, args, from, to, [&](i64 segment, const State& state) {
       if (segment == to.segment) pieces.last = state;
       else if (closes && segment == from.segment) pieces.first = state;
       else Store(args, segment, state);
     });
-  }
-
-  WARPMILL_DEVICE static void JoinPieces(const SegmentArgs& args) {
-    const i64 chunk = OwnChunk();
-    const auto* pieces = static_cast<const Pieces*>(args.pieces);
-    if (chunk >= args.Chunks() || pieces[chunk].closed < 0) return;
-    const i64 segment = pieces[chunk].closed;
-    const i64 began = Clamp<i64>((args.offsets[segment] + segment) / args.chunk, 0, chunk);
-    State state = Fold::Identity();
-#pragma unroll 4
-    for (i64 earlier = began + Lane(); earlier < chunk; earlier += kWarpSize) {
-      state = Fold::Combine(state, pieces[earlier].last);
-    }
-    state = WarpReduce<Fold>(state);
-    if (Lane() == 0) Store(args, segment, Fold::Combine(state, pieces[chunk].first));
+    __syncwarp();
+    const bool brings = Lane() == 0 ? closes : Lane() == 1 && to.inside;
+    Arrive(args, brings, Lane() == 0 ? from.segment : to.segment);
   }
 
  private:
-  WARPMILL_DEVICE static i64 OwnChunk() {
-    return i64{blockIdx.x} * (kPolicy.threads / kWarpSize) + Warp();
+  WARPMILL_DEVICE static void Check(const SegmentArgs& args, i64 chunk) {
+    const i64 first = chunk * args.checked_each;
+    const int count = int(Clamp<i64>(args.offsets.segments + 1 - first, 0, args.checked_each));
+    u32 broken = 0;
+#pragma unroll 4
+    for (int i = Lane(); i < count; i += kWarpSize) broken |= args.offsets.BrokenBy(first + i);
+    args.offsets.Report(broken);
   }
 
-  WARPMILL_DEVICE static Cut CutAt(const SegmentArgs& args, i64 place) {
-    const i64 ended =
-        WarpPartitionPoint(args.segments, [&](i64 s) { return args.offsets[s + 1] < place - s; });
-    return {ended, Clamp<i64>(place - ended, 0, args.length)};
+  // Where a chunk begins.
+  WARPMILL_DEVICE static Cut CutAt(const SegmentArgs& args, i64 chunk) {
+    const Offsets& offsets = args.offsets;
+    if (chunk == args.chunks) return {offsets.segments, offsets.length, false};
+    const i64 place = chunk << args.chunk_bits;
+    const i64 segment = WarpPartitionPointNear(i64(double(place) * args.density), offsets.segments,
+                                               [&](i64 s) { return offsets[s + 1] < place - s; });
+    const auto in_range = [&](i64 row) { return Clamp<i64>(row, 0, offsets.length); };
+    const i64 begin = in_range(offsets[segment]);
+    const i64 end = in_range(offsets[Min(segment + 1, offsets.segments)]);
+    const i64 row = end - begin > kLongestUncut ? in_range(place - segment) : begin;
+    return {segment, row, row > begin};
+  }
+
+  // Each lane that `brings` a piece of a segment counts it, and the warp joins any that are
+  // complete.
+  WARPMILL_DEVICE static void Arrive(const SegmentArgs& args, bool brings, i64 segment) {
+    i64 first = 0;
+    i64 last = 0;
+    bool completes = false;
+    if (brings) {
+      const auto chunk_at = [&](i64 s) {
+        const i64 place = Clamp<i64>(args.offsets[s], 0, args.offsets.length) + segment;
+        return place >> args.chunk_bits;
+      };
+      last = chunk_at(segment + 1);
+      first = Min(chunk_at(segment), last);
+      __threadfence();
+      completes = atomicInc(&args.arrivals[last], u32(last - first)) == u32(last - first);
+    }
+    for (u32 lanes = __ballot_sync(kAllLanes, completes); lanes != 0; lanes &= lanes - 1) {
+      const int lane = __ffs(int(lanes)) - 1;
+      Join(args, Shuffle(segment, lane), Shuffle(first, lane), Shuffle(last, lane));
+    }
+  }
+
+  WARPMILL_DEVICE static void Join(const SegmentArgs& args, i64 segment, i64 first, i64 last) {
+    __syncwarp();
+    __threadfence();
+    const auto* pieces = static_cast<const Pieces*>(args.pieces);
+    State state = Lane() == 0 ? pieces[last].first : Fold::Identity();
+#pragma unroll 8
+    for (i64 chunk = first + Lane(); chunk < last; chunk += kWarpSize) {
+      state = Fold::Combine(state, pieces[chunk].last);
+    }
+    state = WarpReduce<Fold>(state);
+    if (Lane() == 0) Store(args, segment, state);
   }
 
   // A group of lanes, as large as suits the mean length, folds each segment's part of the chunk,
@@ -87,7 +126,7 @@ class SegmentsKernel {
   WARPMILL_DEVICE static void FoldSegments(const SourceType& source, const SegmentArgs& args,
                                            Cut from, Cut to, Done done) {
     const int rows = int(to.row - from.row);
-    const int count = int(Min(to.segment + 1, args.segments) - from.segment);
+    const int count = int(to.segment - from.segment) + to.inside;
     const u32 wanted = u32(rows) / u32(Max(count, 1) * kInFlight);
     const int log_group = Min(32 - LeadingZeros(wanted), 5);
     const int group = 1 << log_group;
@@ -165,12 +204,7 @@ class SegmentsKernel {
 
 template <TilePolicy kPolicy, class... Folds, class SourceType>
 WARPMILL_DEVICE void DeviceSegments(const SourceType& source, const SegmentArgs& args) {
-  SegmentsKernel<kPolicy, Folds...>::FoldChunks(source, args);
-}
-
-template <TilePolicy kPolicy, class... Folds>
-WARPMILL_DEVICE void DeviceJoinSegments(const SegmentArgs& args) {
-  SegmentsKernel<kPolicy, Folds...>::JoinPieces(args);
+  SegmentsKernel<kPolicy, Folds...>::Run(source, args);
 }
 
 }  // namespace warpmill::kernels

@@ -7,10 +7,10 @@
 
 namespace warpmill::kernels {
 
-// Bit k of each field speaks of part k of the rows, which then holds the low 16 bits of their
-// indices.
 struct SelectShape {
   bool partition;
+  bool spans;  // Only every other row that is kept comes out, and its gap takes in the next too.
+  // Bit k of these speaks of part k of the rows, which then holds the low 16 bits of their indices.
   u32 indices;  // It comes out as the whole index.
   u32 gaps;     // It comes out as the distance to the next row that is kept, or to the end.
 };
@@ -21,6 +21,7 @@ template <TilePolicy kPolicy, SelectShape kShape, class Row>
 struct Selector {
   static constexpr int kValues = Row::kSize - 1;
   static constexpr int kSlab = kShape.partition ? kPolicy.WarpSize() : kPolicy.PackedSize();
+  static constexpr int kStride = kShape.spans ? 2 : 1;
   static constexpr bool kFillsSlab = kShape.partition;
   static_assert((kShape.indices | kShape.gaps) == 0 || kSlab <= 1 << 16);
   // How many rows are kept; for gaps, also the index of the last of them.
@@ -79,12 +80,16 @@ struct Selector {
           if constexpr (kIsIndex) return IndexOf(packed[i], parcel.first);
           else return packed[i];
         };
-        T* kept = args.outputs.As<T>(kSlot) + place;
-        if constexpr (kIsIndex) WarpTabulate(kept, parcel.count, unpack);
-        else WarpCopy(kept, packed, parcel.count);
+        T* kept = args.outputs.As<T>(kSlot) + Sent(place);
+        if constexpr (kIsIndex || kShape.spans) {
+          WarpTabulate(kept, Sent(parcel.count - Skipped(place)),
+                       [&](int i) { return unpack(Skipped(place) + i * kStride); });
+        } else {
+          WarpCopy(kept, packed, parcel.count);
+        }
         if constexpr (kShape.partition) {
           WarpTabulate(args.outputs.As<T>(kSlot + 1) + parcel.first - place,
-                       args.RowsFrom(parcel.first) - parcel.count,
+                       args.parts.RowsFrom(parcel.first) - parcel.count,
                        [&](int i) { return unpack(kSlab - 1 - i); });
         }
       }
@@ -94,22 +99,36 @@ struct Selector {
   WARPMILL_DEVICE static void Finish(const SelectArgs& args, State all) {
     *args.count = KeptIn(all);
     if constexpr (kShape.gaps != 0) {
-      for (int k = 0; k < kValues && KeptIn(all) > 0; ++k) {
-        if ((kShape.gaps >> k & 1) != 0)
-          args.outputs.As<i64>(k)[KeptIn(all) - 1] = args.length - i64(Get<1>(all));
+      for (int k = 0; k < kValues; ++k) {
+        if ((kShape.gaps >> k & 1) != 0) CloseGap(all, args.parts.length, args.outputs.As<i64>(k));
       }
     }
   }
 
  private:
-  // Each row but the very first tells the gap that ends at it.
+  // How many of so many kept rows come out, if the first does.
+  template <class Count>
+  WARPMILL_DEVICE static Count Sent(Count kept) {
+    return kShape.spans ? (kept + 1) >> 1 : kept;
+  }
+  // How many kept rows from this place on come before one that comes out.
+  WARPMILL_DEVICE static int Skipped(i64 place) { return int(place & (kStride - 1)); }
+
+  // Writes the gap, if there is one, from the last row before `index`.
+  WARPMILL_DEVICE static void CloseGap(State before, i64 index, i64* gaps) {
+    const i64 last = KeptIn(before) - 1;
+    if (last < 0 || Skipped(last) != 0) return;
+    gaps[Sent(last)] = index - i64(Get<1>(before)) + kShape.spans;
+  }
+
+  // A gap is told by the row at which it ends.
   WARPMILL_DEVICE static void SendGaps(const u16* indices, Parcel parcel, State before, i64* gaps) {
+    if (Lane() == 0 && parcel.count > 0) CloseGap(before, IndexOf(indices[0], parcel.first), gaps);
     const i64 place = KeptIn(before);
-    if (Lane() == 0 && parcel.count > 0 && place > 0) {
-      gaps[place - 1] = IndexOf(indices[0], parcel.first) - i64(Get<1>(before));
-    }
-    WarpTabulate(gaps + place, parcel.count - 1,
-                 [&](int i) -> i64 { return u16(indices[i + 1] - indices[i]); });
+    indices += Skipped(place);
+    WarpTabulate(gaps + Sent(place), Sent(parcel.count - Skipped(place) - 1), [&](int i) -> i64 {
+      return u16(indices[i * kStride + 1] - indices[i * kStride]) + kShape.spans;
+    });
   }
 
   WARPMILL_DEVICE static constexpr int GapPart(int k = 0) {

@@ -31,7 +31,7 @@ void ForEachBoundary(Primitive primitive, int element_width, Visit visit) {
                               : primitive == Primitive::kScan   ? ScanPolicy(architecture, row)
                                                                 : SelectPolicy(architecture, row);
     visit(i64{kWarpSize} * policy.items * policy.batch);
-    visit(i64{policy.threads} * policy.items * policy.batch);  // A tile of a short array.
+    visit(i64{policy.threads} * policy.items * 2);  // The most of a short array in one tile.
     visit(i64{policy.WarpSize()});
     visit(i64{policy.TileSize()});
     visit(i64{policy.TileSize()} * kWarpSize);  // The second level of the tile prefix.

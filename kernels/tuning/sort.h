@@ -14,6 +14,8 @@ struct SortShape {
   WARPMILL_INLINE constexpr bool stable() const { return payload_bytes > 0; }
   // Narrow keys have a bucket for each value, so no bucket needs sorting.
   WARPMILL_INLINE constexpr bool narrow() const { return key_bytes <= 2; }
+  // For these, a pass for each byte is few enough to fall back on.
+  WARPMILL_INLINE constexpr bool has_radix() const { return key_bytes == 4; }
   // Keys and payload take turns in one staging area.
   WARPMILL_INLINE constexpr int staged_bytes() const { return Max(key_bytes, payload_bytes); }
 };
@@ -28,6 +30,7 @@ struct SortPolicy {
   int fill_percent;    // How full the first level aims to make a bucket.
   int ahead;           // A block prefetches for the one this many places later.
   int longest_merged;  // A longer array is split into buckets.
+  int radix_percent;   // How much longer a radix sort takes than buckets that are even.
 
   WARPMILL_INLINE constexpr int TileSize() const { return threads * split_items; }
   // The most keys that one block can finish.
@@ -57,15 +60,28 @@ struct SortPolicy {
     return large;
   }
 
-  // Dynamic shared memory.
-  WARPMILL_INLINE constexpr int SplitBytes(SortShape shape) const {
-    return TileSize() * (shape.staged_bytes() + 1) + (shape.stable() ? threads * 32 : 1024) + 3328;
+  // Dynamic shared memory. A radix pass keeps the order even of keys alone.
+  WARPMILL_INLINE constexpr int SplitBytes(SortShape shape, bool radix = false) const {
+    const int counters = shape.stable() || radix ? threads * 32 : 1024;
+    return TileSize() * (shape.staged_bytes() + 1) + counters + 3328;
   }
   WARPMILL_INLINE constexpr int FinishBytes(SortShape shape) const {
     const int code_bytes = shape.stable() ? 8 : Max(shape.key_bytes, 4);
     return Capacity() * code_bytes + threads * finish_bins * 4 + 128;
   }
 };
+
+// Whether a radix sort would be quicker than buckets, if this share of the keys overfills its
+// bucket, and this share equals many other keys. Crowded keys take a further level, which costs as
+// much to start as some millions of keys; those that differ may take several.
+WARPMILL_INLINE constexpr bool PrefersRadix(i64 length, float crowded, float repeated,
+                                            int radix_percent) {
+  constexpr float kByChance = 0.08F;
+  const float differing = Max(crowded - repeated, 0.0F);
+  const float more =
+      crowded < kByChance ? 0 : 4e6F / float(length) + 0.7F * crowded + 1.5F * differing;
+  return 100 * more >= float(radix_percent);
+}
 
 constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
   const bool roomy = architecture.shared_bytes > 128 << 10;
@@ -83,8 +99,10 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
                     .ahead = 32,
                     .longest_merged = shape.key_bytes == 1 ? 6144
                                       : shape.narrow()     ? 1 << 19
-                                                           : 3 << 19};
-  while (policy.SplitBytes(shape) > architecture.SharedBytesEach(policy.split_blocks)) {
+                                                           : 3 << 19,
+                    .radix_percent = shape.stable() ? 35 : 100};
+  while (policy.SplitBytes(shape, shape.has_radix()) >
+         architecture.SharedBytesEach(policy.split_blocks)) {
     policy.split_items -= 4;
   }
   while (policy.FinishBytes(shape) > architecture.SharedBytesEach(policy.finish_blocks)) {

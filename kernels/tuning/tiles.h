@@ -15,12 +15,22 @@ struct TilePolicy {
   int items;
   int lines;
   int batch;
+  int ahead = 0;
 
   WARPMILL_INLINE constexpr int WarpSize() const { return kWarpSize * items * lines; }
   WARPMILL_INLINE constexpr int TileSize() const { return threads * items * lines; }
   WARPMILL_INLINE constexpr i64 Tiles(i64 length) const { return CeilDiv<i64>(length, TileSize()); }
   WARPMILL_INLINE constexpr int PackedSize() const {
     return kWarpSize * items * PackedLines(lines);
+  }
+
+  // The rows of a tile for each warp, in whole lines. A short array is spread over more blocks, but
+  // a very short one is spared the talk between them.
+  constexpr int PartFor(i64 length, int multiprocessors) const {
+    const i64 all = Max<i64>(CeilDiv<i64>(length, threads * items), 1);
+    i64 each = all <= 2 ? all : CeilDiv<i64>(all, multiprocessors);
+    if (each > batch) each = RoundUp<i64>(CeilDiv<i64>(each, all <= 2 ? 1 : blocks), batch);
+    return kWarpSize * items * int(Min<i64>(each, lines));
   }
 };
 

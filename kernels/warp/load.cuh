@@ -53,49 +53,80 @@ WARPMILL_DEVICE Array<Vector<T, kSize>, kCount> LoadVectors(const T* column, i64
 }
 
 template <class T, int kSize>
-struct VectorWithPrevious {
-  Vector<T, kSize> vector;
+struct VectorWithNeighbours {
   T previous;
+  Vector<T, kSize> vector;
+  T next;
 
   WARPMILL_DEVICE Neighbours<T> operator[](int i) const {
-    return {i == 0 ? previous : vector[Max(i - 1, 0)], vector[i]};
+    return {i == 0 ? previous : vector[Max(i - 1, 0)], vector[i],
+            i == kSize - 1 ? next : vector[Min(i + 1, kSize - 1)]};
   }
 };
 
 template <int kSize, int kCount, class T>
-WARPMILL_DEVICE auto LoadVectors(WithPrevious<T> paired, i64 index) {
-  const auto vectors = LoadVectors<kSize, kCount>(paired.column, index);
-  Array<VectorWithPrevious<T, kSize>, kCount> loaded;
+WARPMILL_DEVICE auto LoadVectors(WithNeighbours<T> around, i64 index) {
+  const auto vectors = LoadVectors<kSize, kCount>(around.column, index);
+  Array<VectorWithNeighbours<T, kSize>, kCount> loaded;
 #pragma unroll
   for (int i = 0; i < kCount; ++i) {
-    const i64 before = index + i * kWarpSize * kSize - 1;
-    loaded[i] = {vectors[i], paired.column[i == 0 ? Max<i64>(before, 0) : before]};
+    const i64 first = index + i * kWarpSize * kSize;
+    const i64 last = first + kSize - 1;
+    loaded[i] = {i == 0 ? around.Before(first) : around.column[first - 1], vectors[i],
+                 around.After(last)};
   }
   return loaded;
 }
 
-// Reads kLines lines from row `first` on. A line is kItems consecutive rows for each lane, and
-// kBatch lines are in flight at a time. For each line in turn, all lanes call
+// The first `valid` elements from `index` on. All their loads start before any is needed.
+template <int kSize, class T>
+WARPMILL_DEVICE Vector<T, kSize> LoadSome(const T* column, i64 index, int valid) {
+  const T* from = column + index;
+  if (valid == kSize && IsVectorAligned<kSize>(from)) {
+    return *reinterpret_cast<const Vector<T, kSize>*>(from);
+  }
+  return Vector<T, kSize>::Of([&](int i) { return i < valid ? from[i] : T{}; });
+}
+
+template <int kSize, class T>
+WARPMILL_DEVICE auto LoadSome(WithNeighbours<T> around, i64 index, int valid) {
+  if (valid == 0) return VectorWithNeighbours<T, kSize>{};
+  const bool has_more = valid < kSize && index + valid < around.length;
+  return VectorWithNeighbours<T, kSize>{around.Before(index),
+                                        LoadSome<kSize>(around.column, index, valid + has_more),
+                                        valid == kSize ? around.After(index + kSize - 1) : T{}};
+}
+
+// Reads the rows from `first` to `end`, but at most kLines lines of them. A line is kItems
+// consecutive rows for each lane, and kBatch lines are in flight at a time. For each line in turn,
+// all lanes call
 //
 //   visit(offset, rows, valid)
 //
-// with their first row's distance from `first`. Only the first `valid` rows lie below `length`; the
+// with their first row's distance from `first`. Only the first `valid` rows lie below `end`; the
 // others are zero, and the source is not asked for them.
-template <int kItems, int kLines, int kBatch, class SourceType, class Visit>
-WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 length, Visit visit) {
+template <int kItems, int kLines, int kBatch, bool kAhead = false, class SourceType, class Visit>
+WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 end, Visit visit) {
   static_assert(kLines % kBatch == 0);
   constexpr int kLine = kWarpSize * kItems;
-  const int available = int(Clamp<i64>(length - first, 0, kLines * kLine));
+  constexpr int kStep = kBatch * kLine;
+  const int available = int(Clamp<i64>(end - first, 0, kLines * kLine));
   const int own = Lane() * kItems;
   Array<RowOf<SourceType>, kItems> rows;
-
-  int start = 0;
-#pragma unroll 1
-  for (; start + kBatch * kLine <= available; start += kBatch * kLine) {
+  const auto load_batch = [&](int start) {
     const auto load = [&](auto... column) {
       return MakeTuple(LoadVectors<kItems, kBatch>(column, first + start + own)...);
     };
-    const auto loaded = Apply(load, source.columns);
+    return Apply(load, source.columns);
+  };
+
+  int start = 0;
+  decltype(load_batch(0)) next;
+  if (kAhead && kStep <= available) next = load_batch(0);
+#pragma unroll 1
+  for (; start + kStep <= available; start += kStep) {
+    const auto loaded = kAhead ? next : load_batch(start);
+    if (kAhead && start + 2 * kStep <= available) next = load_batch(start + kStep);
 #pragma unroll
     for (int line = 0; line < kBatch; ++line) {
       const int offset = start + line * kLine + own;
@@ -113,13 +144,22 @@ WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 length, V
   }
 
 #pragma unroll 1
-  for (; start < kLines * kLine; start += kLine) {
+  for (; start < available; start += kLine) {
     const int offset = start + own;
+    const i64 index = first + offset;
+    __builtin_assume(index >= 0);
     const int valid = Clamp(available - offset, 0, kItems);
+    const auto load = [&](auto... column) {
+      return MakeTuple(LoadSome<kItems>(column, index, valid)...);
+    };
+    const auto loaded = Apply(load, source.columns);
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
+      const auto evaluate = [&](const auto&... vectors) {
+        return source.function(index + i, vectors[i]...);
+      };
       rows[i] = {};
-      if (i < valid) rows[i] = source[first + offset + i];
+      if (i < valid) rows[i] = Apply(evaluate, loaded);
     }
     visit(offset, rows, valid);
   }

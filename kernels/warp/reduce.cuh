@@ -29,6 +29,13 @@ WARPMILL_DEVICE typename Fold::State WarpReduce(typename Fold::State state) {
     using Half = folds::Extreme<u32, kSame<Fold, folds::Max<u64>>>;
     const u32 high = WarpReduce<Half>(u32(state >> 32));
     return u64{high} << 32 | WarpReduce<Half>(state >> 32 == high ? u32(state) : Half::Identity());
+  } else if constexpr (kHasWarpReduce && folds::kFinds<Fold>) {
+    // The first of those with the best rank. Having found nothing ranks lowest, and comes last.
+    using Rank = UnsignedOfWidth<Max<int>(sizeof(state.element), 4)>;
+    const Rank rank = state.index < 0 ? 0 : Fold::RankOf(state.element);
+    const u64 index = rank == WarpReduce<folds::Max<Rank>>(rank) ? state.index : -1;
+    const u32 winners = __ballot_sync(kAllLanes, index == WarpReduce<folds::Min<u64>>(index));
+    return Shuffle(state, __ffs(int(winners)) - 1);
   } else if constexpr (folds::kIsEach<Fold>) {
     return Fold::Zip([&]<int k, class Part>() { return WarpReduce<Part>(Get<k>(state)); });
   } else {

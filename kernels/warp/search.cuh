@@ -19,4 +19,19 @@ WARPMILL_DEVICE i64 WarpPartitionPoint(i64 count, Predicate before) {
   return first;
 }
 
+// Likewise, in one round trip if `guess` is right, and in few if it is near.
+template <class Predicate>
+WARPMILL_DEVICE i64 WarpPartitionPointNear(i64 guess, i64 count, Predicate before) {
+  constexpr int kHalf = kWarpSize / 2;
+  const auto probe_of = [&](int lane) {
+    return guess + (lane < kHalf ? -(1 << (kHalf - 1 - lane)) : (1 << (lane - kHalf)) - 1);
+  };
+  const i64 probe = probe_of(Lane());
+  const int passed =
+      __popc(__ballot_sync(kAllLanes, probe < 0 || (probe < count && before(probe))));
+  const i64 low = passed == 0 ? 0 : Clamp<i64>(probe_of(passed - 1) + 1, 0, count);
+  const i64 high = passed == kWarpSize ? count : Clamp(probe_of(passed), low, count);
+  return low + WarpPartitionPoint(high - low, [&](i64 i) { return before(low + i); });
+}
+
 }  // namespace warpmill::kernels

@@ -1,6 +1,7 @@
 // A fused expression, as a backend sees it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -49,7 +50,8 @@ struct Node {
     kColumn,    // arrays[slot][i].
     kScalar,    // arrays[slot][0].
     // arrays[slot][a] if 0 <= a < b, and otherwise any element or zero. Both are INT64. If there is
-    // a c, it is a column whose previous element this is, which a backend may have at hand.
+    // a c, it is a column of the same array, and a is i + 1 or, if `function` is kSubtract, i - 1;
+    // a backend may have that element at hand. Of the former, a column has only one.
     kGather,
     kSearch,   // functions::Search(arrays[slot], b, a), to the right if `function` is kLessEqual.
     kCall,     // function(a, b, c), on arguments of a type that the functor accepts.
@@ -64,6 +66,8 @@ struct Node {
   Function function{};
   int slot = kNone;
   std::array<int, 3> arguments = {kNone, kNone, kNone};  // a, b and c: earlier nodes.
+
+  bool is_neighbour() const { return kind == Kind::kGather && arguments[2] != kNone; }
 
   WARPMILL_COMPARE_BY(Node, kind, type, function, slot, arguments);
 };
@@ -82,6 +86,14 @@ struct Formula {
   std::vector<int> results;  // Nodes.
 
   Type result_type(size_t result) const { return nodes[results[result]].type; }
+
+  // The gather of the element after a column's, or null.
+  const Node* NextOf(int column) const {
+    const auto found = std::ranges::find_if(nodes, [&](const Node& node) {
+      return node.is_neighbour() && node.arguments[2] == column && node.function == Function::kAdd;
+    });
+    return found == nodes.end() ? nullptr : &*found;
+  }
 
   WARPMILL_COMPARE_BY(Formula, nodes, results);
 };

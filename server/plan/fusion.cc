@@ -35,7 +35,7 @@ class Fuser {
     std::ranges::transform(
         term.arguments | std::views::drop(term.loads() ? 1 : 0), node.arguments.begin(),
         [&](TermId argument) { return argument == kNoTerm ? Node::kNone : NodeFor(argument); });
-    if (term.kind == Node::Kind::kGather) node.arguments[2] = ColumnAfter(term);
+    if (term.kind == Node::Kind::kGather) NoteNeighbour(term, node);
     if (term.loads()) node.slot = NextSlot(fused_.arrays, id);
     if (term.kind == Node::Kind::kCheck) {
       node.slot = NextSlot(fused_.signals, terms_.alarms()[term.payload].signal);
@@ -43,20 +43,25 @@ class Fuser {
     return nodes_[id] = Append(node);
   }
 
-  // The column of this formula, if any, whose previous element a gather reads.
-  int ColumnAfter(const Term& gather) const {
+  // Names the column of this formula, if any, beside whose element a gather reads.
+  void NoteNeighbour(const Term& gather, Node& node) const {
     const Term& index = terms_[gather.arguments[1]];
     if (index.kind != Node::Kind::kCall || index.function != Function::kAdd ||
-        terms_[index.arguments[0]].kind != Node::Kind::kIndex ||
-        terms_.Known(index.arguments[1]) != ToWord<int64_t>(-1)) {
-      return Node::kNone;
+        terms_[index.arguments[0]].kind != Node::Kind::kIndex) {
+      return;
     }
     Term column = gather;
     column.kind = Node::Kind::kColumn;
     column.arguments = {gather.arguments[0], kNoTerm, kNoTerm};
     const auto found =
         std::ranges::find(fused_.arrays, column, [&](TermId id) { return terms_[id]; });
-    return found == fused_.arrays.end() ? Node::kNone : nodes_.at(*found);
+    if (found == fused_.arrays.end()) return;
+
+    const int beside = nodes_.at(*found);
+    const std::optional<uint64_t> distance = terms_.Known(index.arguments[1]);
+    if (distance == ToWord<int64_t>(-1)) node.function = Function::kSubtract;
+    else if (distance != 1 || fused_.formula.NextOf(beside) != nullptr) return;
+    node.arguments[2] = beside;
   }
 
   static int NextSlot(auto& slots, int content) {

@@ -69,14 +69,14 @@ void Graph::StoreHeaviest(std::span<Value> values) {
 BufferId Graph::StoreResult(Value value) {
   Value stored = Store(value);
   const Buffer buffer = BufferOf(stored);
-  const bool is_whole = buffer.length == stored.length().element() &&
-                        terms_.Known(terms_[stored.element()].arguments[0]) == 0;
-  if (!is_whole || buffer.home != Buffer::Home::kJob || buffer.is_result) {
+  const bool is_first = terms_.Known(terms_[stored.element()].arguments[0]) == 0;
+  if (!is_first || buffer.home != Buffer::Home::kJob || buffer.is_result()) {
     const Value copy = NewBufferLike(value);
     Append(Copy{value.type()}, value.length(), {stored}, {copy});
     stored = copy;
   }
-  BufferOf(stored).is_result = true;
+  const TermId length = stored.length().element();
+  BufferOf(stored).wanted = length;
   return terms_[stored.element()].buffer();
 }
 

@@ -32,7 +32,10 @@ struct Buffer {
   Home home = Home::kJob;
   // For the elements that a select keeps: what they were before it.
   TermId selected = kNoTerm;
-  bool is_result = false;
+  // For a result: how many of its first elements that is.
+  TermId wanted = kNoTerm;
+
+  bool is_result() const { return wanted != kNoTerm; }
 };
 
 // All that planning knows of an input.
@@ -83,7 +86,7 @@ class Graph {
   Value Store(Value value);
   // Makes room in a formula that is too large.
   void StoreHeaviest(std::span<Value> values);
-  // A buffer that holds just `value` and is no other result.
+  // A buffer that starts with `value` and is no other result.
   BufferId StoreResult(Value value);
   // An INT64 scalar as a term on the host, which may take a new stage.
   Value OnHost(Value scalar);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/core/folds.h"
+#include "kernels/core/offsets.h"
 #include "server/plan/formula.h"
 #include "server/plan/type.h"
 
@@ -74,18 +75,24 @@ struct Tell {
   WARPMILL_COMPARE_BY(Tell);
 };
 
-// A primitive that is `segmented` applies to each of `size` segments on its own. Segment s runs
-// from offsets[s] to offsets[s + 1], where the offsets are INT64s on the device at `aside`.
+// How a primitive's elements are cut into segments, to each of which it applies on its own.
+enum class Cuts : uint8_t {
+  kNone,
+  kEven,  // Each has `size` elements, but the last may have fewer.
+  // There are `size` of them, and their offsets are on the device at `aside`. If there is a `count`
+  // they may be wrong, and the launch sets the words from there on, as kernels::Offsets says.
+  kInt32,
+  kInt64,
+};
 
 // Folds result k with folds[k], starting from Empty(), into the next one or two outputs. The folds
-// are commutative. If it is segmented, an output has an element for each segment. Offsets that do
-// not rise from 0 to the length then give any results, even what the outputs or the scratch held
-// before, but no access out of range.
+// are commutative. With cuts, an output has an element for each segment. Wrong offsets give any
+// results, even what the outputs or the scratch held before, but no access out of range.
 struct Reduce {
   std::vector<Fold> folds;
-  bool segmented = false;
+  Cuts cuts = Cuts::kNone;
 
-  WARPMILL_COMPARE_BY(Reduce, folds, segmented);
+  WARPMILL_COMPARE_BY(Reduce, folds, cuts);
 };
 
 // outputs[0][i] = the fold of result 0 up to i. The fold does not find. It starts from *aside, an
@@ -100,17 +107,23 @@ struct Scan {
 };
 
 // The last result is a BOOL, the mask, and *count gets how often it is true. Each other result k
-// goes to the next one or two outputs, which are not written past the last element that they get:
-//
-//  - Without folds[k], its elements where the mask is true; in a partition, and to a second output,
-//    the others.
-//  - With folds[k], the fold, from Empty(), of each run of elements from a place where the mask is
-//    true up to the next. Then the mask is true at index 0, and this is no partition.
+// goes to the next one or two outputs, which are not written past the last element that they get.
 struct Select {
+  enum class Mode : uint8_t {
+    // Without folds[k], its elements where the mask is true. With folds[k], the fold, from Empty(),
+    // of each run of elements from such a place up to the next; then the mask is true at index 0.
+    kKeep,
+    // There are no folds. The elements where the mask is false go to a second output.
+    kPartition,
+    // The places where the mask is true are in turn the first and the last of a span, and one that
+    // has no last ends at `length`. Without folds[k], each span's first element. The only fold is
+    // a count, of each span's places.
+    kSpans,
+  };
   std::vector<std::optional<Fold>> folds;
-  bool partition = false;
+  Mode mode = Mode::kKeep;
 
-  WARPMILL_COMPARE_BY(Select, folds, partition);
+  WARPMILL_COMPARE_BY(Select, folds, mode);
 };
 
 // The last result is a UINT64, the key. For each distinct key in ascending order, folds result k of
@@ -153,12 +166,16 @@ struct Sort {
   bool descending = false;
   Payload payload = Payload::kNone;
   Type value{};  // For kValues.
-  // Then the offsets rise from 0 to the length, the keys have 4 or 8 bytes, the outputs are apart
-  // from the inputs, and an index still counts from the start of the whole array.
-  bool segmented = false;
+  // With any, the keys have 4 or 8 bytes, the outputs are apart from the inputs, and an index still
+  // counts from the start of the whole array. Wrong offsets give zeros.
+  Cuts cuts = Cuts::kNone;
   bool wants_keys = true;  // If not, there is a payload, and outputs[0] may be left as anything.
 
-  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value, segmented, wants_keys);
+  int OutputWidth(size_t k) const {
+    return Width(k == 0 ? key : payload == Payload::kValues ? value : Type::kInt64);
+  }
+
+  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value, cuts, wants_keys);
 };
 
 using Primitive = std::variant<Copy, Map, Tell, Reduce, Scan, Select, Group, Scatter, Sort>;
@@ -202,10 +219,19 @@ struct Operands {
   std::span<const uint64_t> constants;  // As made by ToWord().
   std::span<int64_t* const> signals;    // Words of Queue::signals().
   std::span<void* const> outputs;
-  const void* aside = nullptr;   // For Scan, and for segments.
-  int64_t* count = nullptr;      // For Select, Group and Tell: a word of Queue::signals().
-  int64_t size = 0;              // For Scatter, and for segments.
+  const void* aside = nullptr;  // For Scan, and for segments.
+  int64_t* count = nullptr;     // For Select, Group, Tell and segments: a word of Queue::signals().
+  int64_t size = 0;             // For Scatter, and for segments.
   std::span<std::byte> scratch;  // Device::ScratchBytes() of device memory, holding anything.
+
+  kernels::Offsets OffsetsFor(Cuts cuts) const {
+    if (cuts == Cuts::kEven) return {length, kernels::CeilDiv(length, size), size};
+    return {.length = length,
+            .segments = size,
+            .narrow = cuts == Cuts::kInt32 ? static_cast<const int32_t*>(aside) : nullptr,
+            .wide = cuts == Cuts::kInt64 ? static_cast<const int64_t*>(aside) : nullptr,
+            .faults = count};
+  }
 };
 
 }  // namespace warpmill::plan

@@ -43,8 +43,7 @@ bool CanJoin(const Select& into, const Select& from) {
   const auto count = [](const Select& select) {
     return std::ranges::count_if(select.folds, &std::optional<Fold>::has_value);
   };
-  return (into.folds.empty() || into.partition == from.partition) &&
-         count(into) + count(from) <= kMaxFolds;
+  return (into.folds.empty() || into.mode == from.mode) && count(into) + count(from) <= kMaxFolds;
 }
 
 bool TryMerge(const Terms& terms, Instruction& into, const Instruction& from) {
@@ -65,7 +64,7 @@ bool TryMerge(const Terms& terms, Instruction& into, const Instruction& from) {
     std::ranges::copy(std::get<Reduce>(from.primitive).folds, std::back_inserter(reduce->folds));
   } else if (auto* joined = std::get_if<Select>(&into.primitive)) {
     std::ranges::copy(select->folds, std::back_inserter(joined->folds));
-    joined->partition = select->partition;
+    joined->mode = select->mode;
   }
   return true;
 }
@@ -112,9 +111,9 @@ void DropDead(Graph& graph) {
     }
   };
   for (size_t id = 0; id < live_buffers.size(); ++id) {
-    if (!graph.buffers()[id].is_result) continue;
+    if (!graph.buffers()[id].is_result()) continue;
     live_buffers[id] = true;
-    mark({&graph.buffers()[id].length, 1});
+    mark({&graph.buffers()[id].wanted, 1});
   }
 
   std::vector<Instruction>& instructions = graph.instructions();

@@ -70,10 +70,19 @@ Value ScatterTo(Scatter::Mode mode, Type type, Value size, std::initializer_list
                       {graph.NewBuffer(type, size)}, {.size = size.element()})[0];
 }
 
-Extras SegmentsAt(std::optional<Value> offsets) {
-  if (!offsets) return {};
-  return {.aside = offsets->graph().Store(*offsets).element(),
-          .size = (offsets->length() - 1).element()};
+Cuts CutsOf(const std::optional<Bounds>& bounds) {
+  if (!bounds) return Cuts::kNone;
+  if (bounds->value.is_scalar()) return Cuts::kEven;
+  return bounds->value.type() == Type::kInt32 ? Cuts::kInt32 : Cuts::kInt64;
+}
+
+Extras ExtrasOf(const std::optional<Bounds>& bounds) {
+  if (!bounds) return {};
+  const Value value = bounds->value;
+  if (value.is_scalar()) return {.size = value.element()};
+  return {.aside = value.graph().Store(value).element(),
+          .count = bounds->alarms,
+          .size = (value.length() - 1).element()};
 }
 
 Sorted SortWith(Sort::Payload payload, Value keys, std::optional<Value> values,
@@ -85,8 +94,8 @@ Sorted SortWith(Sort::Payload payload, Value keys, std::optional<Value> values,
                   .descending = options.descending,
                   .payload = payload,
                   .value = values ? UnsignedOfWidth(Width(values->type())) : Type{},
-                  .segmented = options.offsets.has_value()};
-  const Extras extras = SegmentsAt(options.offsets);
+                  .cuts = CutsOf(options.bounds)};
+  const Extras extras = ExtrasOf(options.bounds);
   Graph::Outputs outputs = {graph.NewBuffer(keys.type(), keys.length())};
   if (payload != Sort::Payload::kNone) {
     outputs.push_back(graph.NewBuffer(values ? values->type() : Type::kInt64, keys.length()));
@@ -108,6 +117,10 @@ Value IdentityOf(Graph& graph, Fold fold) {
                         }));
 }
 
+Value Bounds::SegmentsIn(Value length) const {
+  return value.is_scalar() ? (length - 1) / value + 1 : value.length() - 1;
+}
+
 Folded ReduceAll(Value array, Fold fold) {
   Graph& graph = array.graph();
   if (!fold.finds())
@@ -116,11 +129,12 @@ Folded ReduceAll(Value array, Fold fold) {
                                OutputsFor(fold, [&](Type type) { return graph.NewBuffer(type); })));
 }
 
-Folded ReduceSegments(Value array, Fold fold, Value offsets) {
+Folded ReduceSegments(Value array, Fold fold, Bounds bounds) {
   Graph& graph = array.graph();
-  const auto make = [&](Type type) { return graph.NewBuffer(type, offsets.length() - 1); };
-  Folded folded = AsFolded(graph.Append(Reduce{{fold}, /*segmented=*/true}, array.length(), {array},
-                                        OutputsFor(fold, make), SegmentsAt(offsets)));
+  const Value segments = bounds.SegmentsIn(array.length());
+  const auto make = [&](Type type) { return graph.NewBuffer(type, segments); };
+  Folded folded = AsFolded(graph.Append(Reduce{{fold}, CutsOf(bounds)}, array.length(), {array},
+                                        OutputsFor(fold, make), ExtrasOf(bounds)));
   // Wrong offsets can leave any byte there, and kernels count on a BOOL being 0 or 1.
   if (fold.type == Type::kBool) {
     folded.element = Cast(BitCast(folded.element, Type::kUint8), Type::kBool);
@@ -216,10 +230,22 @@ std::vector<Value> KeepRows(std::vector<Value> columns, Value mask) {
 Parted Part(Value array, Value mask) {
   const Value count = mask.graph().CountOf(mask);
   const Graph::Outputs parts =
-      AppendSelect({{std::nullopt}, /*partition=*/true}, array, mask,
+      AppendSelect({{std::nullopt}, Select::Mode::kPartition}, array, mask,
                    {NewSelected(array.type(), count, mask),
                     NewSelected(array.type(), mask.length() - count, mask)});
   return {parts[0], parts[1]};
+}
+
+Spans FindSpans(std::vector<Value> columns, Value ends) {
+  Graph& graph = ends.graph();
+  const auto of_each = [&](Value array, std::optional<Fold> fold) {
+    const Value output = graph.NewBuffer(array.type(), (graph.CountOf(ends) + 1) / 2);
+    const TermId capacity = ((ends.length() + 1) / 2).element();
+    graph.BufferOf(output).capacity = capacity;
+    return AppendSelect({{fold}, Select::Mode::kSpans}, array, ends, {output})[0];
+  };
+  for (Value& column : columns) column = of_each(column, std::nullopt);
+  return {std::move(columns), of_each(graph.Int(1).WithLength(ends.length()), kCountFold)};
 }
 
 Value CountAt(Value indices, Value size) {

@@ -19,8 +19,18 @@ struct Folded {
   std::optional<Value> index;
 };
 
+// Where segments begin.
+struct Bounds {
+  // An array of INT32 or INT64 offsets; or, on the host, the length of every segment but the last.
+  Value value;
+  // For offsets that may be wrong, the first of the alarms for the rules of kernels::Offsets.
+  TermId alarms = kNoTerm;
+
+  Value SegmentsIn(Value length) const;
+};
+
 Folded ReduceAll(Value array, Fold fold);
-Folded ReduceSegments(Value array, Fold fold, Value offsets);
+Folded ReduceSegments(Value array, Fold fold, Bounds bounds);
 // Folds each run that starts where `heads` is true, which it is at index 0.
 Folded ReduceRuns(Value array, Fold fold, Value heads);
 Value CountRuns(Value heads);
@@ -70,6 +80,13 @@ struct Parted {
 };
 Parted Part(Value array, Value mask);
 
+// See Select::Mode::kSpans.
+struct Spans {
+  std::vector<Value> firsts;
+  Value lengths;
+};
+Spans FindSpans(std::vector<Value> columns, Value ends);
+
 // Arrays of `size` elements, which is on the host; indices outside them are ignored.
 Value CountAt(Value indices, Value size);
 Value LatestAt(Value indices, Value size);
@@ -77,7 +94,7 @@ Value StoreAt(Value indices, Value values, Value size);
 
 struct SortOptions {
   bool descending = false;
-  std::optional<Value> offsets;  // Of segments, known to be right.
+  std::optional<Bounds> bounds;
 };
 struct Sorted {
   Value keys;

@@ -81,7 +81,7 @@ absl::StatusOr<std::vector<int64_t>> Program::ResultLengths(
   Evaluator evaluate(parts_->blueprint->graph.terms(), signals, parts_->evaluated);
   std::vector<int64_t> lengths;
   for (const Result& result : results()) {
-    lengths.push_back(evaluate(parts_->blueprint->graph.buffers()[result.buffer].length));
+    lengths.push_back(evaluate(parts_->blueprint->graph.buffers()[result.buffer].wanted));
   }
   RETURN_IF_ERROR(evaluate.status());
   return lengths;

@@ -45,7 +45,10 @@ class Scheduler {
                      .size = instruction.size};
     for (const TermId load : fused.arrays) launch.arrays.push_back(ReadOf(load));
     for (const BufferId output : instruction.outputs) launch.outputs.push_back({output});
-    if (instruction.aside != kNoTerm) launch.aside = ReadOf(instruction.aside);
+    if (instruction.aside != kNoTerm) {
+      launch.aside = ReadOf(instruction.aside);
+      launch.aside->once = false;
+    }
     if (instruction.count != kNoTerm) launch.count = terms_[instruction.count].payload;
     return launch;
   }
@@ -123,8 +126,8 @@ class Scheduler {
   // Whether output `slot` of a sort can take the memory of array `slot`, which nothing reads later.
   bool SortsInPlace(const Scheduled& launch, size_t slot) const {
     const Scheduled::Read& read = launch.arrays[slot];
-    return Is<Sort>(launch.operation.primitive) && !launch.aside &&
-           terms_.Known(read.offset) == 0 &&
+    const auto* sort = std::get_if<Sort>(&launch.operation.primitive);
+    return sort != nullptr && sort->cuts == Cuts::kNone && terms_.Known(read.offset) == 0 &&
            std::ranges::count(launch.arrays, read.buffer, &Scheduled::Read::buffer) == 1;
   }
 
@@ -132,7 +135,7 @@ class Scheduler {
     std::vector<bool> read_later(buffers_.size());
     std::vector<bool> one_pass(buffers_.size());
     const auto is_temporary = [&](BufferId id) {
-      return buffers_[id].home == Home::kJob && !buffers_[id].is_result;
+      return buffers_[id].home == Home::kJob && !buffers_[id].is_result();
     };
     for (Scheduled& launch : blueprint_.stages | std::views::join | std::views::reverse) {
       for (const Scheduled::Write& write : launch.outputs) {
@@ -158,8 +161,10 @@ class Scheduler {
       });
     }
     for (Result& result : blueprint_.results) {
-      result.direct = one_pass[result.buffer] && !read_later[result.buffer];
-      result.may_fall_short = buffers_[result.buffer].length != buffers_[result.buffer].capacity;
+      const Buffer& buffer = buffers_[result.buffer];
+      result.direct =
+          one_pass[result.buffer] && !read_later[result.buffer] && buffer.wanted == buffer.length;
+      result.may_fall_short = buffer.length != buffer.capacity;
     }
   }
 
@@ -170,7 +175,7 @@ class Scheduler {
     for (const std::vector<Scheduled>& stage : blueprint_.stages) {
       bool doubtful = false;
       for (const Scheduled& launch : stage) {
-        doubtful |= Is<Reduce>(launch.operation.primitive) && launch.aside;
+        doubtful |= Is<Reduce>(launch.operation.primitive) && launch.count;
         for (const Scheduled::Write& write : launch.outputs) unproven[write.buffer] = doubtful;
       }
     }

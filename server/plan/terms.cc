@@ -136,6 +136,15 @@ TermId Terms::AddSignal() {
               .payload = static_cast<uint64_t>(signal_count_++)});
 }
 
+TermId Terms::AddAlarms(std::span<const std::string> messages) {
+  const TermId first = AddSignal();
+  --signal_count_;
+  for (const std::string& message : messages) {
+    alarms_.push_back({.message = message, .signal = signal_count_++});
+  }
+  return first;
+}
+
 TermId Terms::AddCheck(TermId value, TermId condition, absl::FunctionRef<Alarm()> alarm) {
   if (Known(condition) == 1) return value;
   Term term{

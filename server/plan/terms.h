@@ -83,6 +83,8 @@ class Terms {
   // Checks on the device that are added after this are distinct from all before, so that a fault
   // never names a step that did not run.
   void BeginStep() { ++step_; }
+  // Alarms that a primitive raises itself. Gives the first of their signals, which are consecutive.
+  TermId AddAlarms(std::span<const std::string> messages);
   // `alarm` is called only if the check is new and not known to pass.
   TermId AddCheck(TermId value, TermId condition, absl::FunctionRef<Alarm()> alarm);
 

@@ -9,11 +9,15 @@
 // makes progress, and no input can make the depth more than logarithmic except by chance. If
 // the sample holds few distinct keys, that is all there is to do, and the first level is skipped.
 //
+// Keys of four bytes that would crowd the buckets get a radix sort instead, from the lowest byte
+// up.
+//
 // An array that fits the second-level cache takes its time in launches and waits, and not in
 // traffic. It is finished in runs, which are merged: that costs the same whatever the keys are.
 #pragma once
 
 #include "kernels/core/key_order.h"
+#include "kernels/core/offsets.h"
 #include "kernels/tuning/sort.h"
 
 namespace warpmill::kernels {
@@ -51,8 +55,11 @@ struct SortSegment {
   u32 first_tile;
 
   // Aims well below the capacity, as parts cut by a sample vary in size.
-  WARPMILL_INLINE static constexpr u32 PartsFor(i64 count, int capacity) {
-    return u32(Min<i64>(kMaxParts, CeilDiv<i64>(8 * count, 5 * capacity)));
+  WARPMILL_INLINE static constexpr SortSegment Of(SortRange range, int capacity) {
+    return {range, u32(Min<i64>(kMaxParts, CeilDiv<i64>(8 * range.count, 5 * capacity)))};
+  }
+  WARPMILL_INLINE constexpr u32 Tiles(int tile_size) const {
+    return u32(CeilDiv<i64>(range.count, tile_size));
   }
   // A full tree's worth of parts, each followed by the keys equal to the next splitter.
   WARPMILL_INLINE constexpr u32 Digits() const {
@@ -81,6 +88,9 @@ struct SettledRun {
   u64 first_chunk;
 };
 
+// How the keys are sorted, as their sample suggests. Only for buckets does the first level go on.
+enum class SortRoute : u32 { kUndecided, kBuckets, kSplitters, kRadix };
+
 // What placing a level's buckets found.
 struct SortTally {
   u64 settled;   // Runs in the high half and chunks in the low, so that one addition claims both.
@@ -89,7 +99,7 @@ struct SortTally {
   u32 segments;        // The next level's, with their tiles and digits.
   u32 tiles;
   u32 digits;
-  bool skipped;  // The first level moves nothing, and makes one segment of all the keys.
+  SortRoute route;
 };
 
 // Spreads keys evenly over 32-bit positions. A key's distance from the pivot, rounded to a float,
@@ -110,6 +120,8 @@ struct SortCurve {
 struct TinySegments {
   static constexpr int kItems = 8;  // For each lane.
   static constexpr int kLongest = kItems * kWarpSize;
+  // Among up to this many segments, each that is not tiny gets a whole block.
+  static constexpr int kFew = 1024;
 };
 
 // The tiles of SortMerge().
@@ -119,8 +131,21 @@ struct SortMerges {
   static constexpr int kTile = kThreads * kItems;  // Divides the length of a pair of runs.
 };
 
+// Only the overlapping segments of wrong offsets can be too many for its room.
+template <class T>
+struct SortList {
+  T* items;
+  i64 room;
+
+  WARPMILL_INLINE const T& operator[](u32 place) const { return items[place]; }
+  WARPMILL_INLINE void Put(u32 place, const T& item) const {
+    if (place < room) items[place] = item;
+  }
+};
+
 struct SortTables {
-  // Every tile of the coarse split updates every coarse cursor, so each has a cache line.
+  // Every tile of the coarse split updates every coarse cursor, so each has a cache line. The
+  // radix passes have a word of it each.
   static constexpr int kCoarseStride = 16;
 
   // Zero when a level starts.
@@ -132,13 +157,15 @@ struct SortTables {
   u64* coarse_cursors;
   SortTile* tiles;
   void* splitters;  // A segment's tree starts at half its first digit.
-  SortSegment* segments;
-  SortSegment* next_segments;
-  SortRange* finishes;
-  SortRange* small_finishes;
+  SortList<SortSegment> segments;
+  SortList<SortSegment> next_segments;
+  SortList<SortRange> finishes;
+  SortList<SortRange> small_finishes;
   SettledRun* settled;
 
-  // Zero when a stable split starts: a count of started tiles, then a word for each tile and digit.
+  // For stable splits: a count of started tiles, then a word for each tile and digit. They start as
+  // zeros, and serve for kMaxStamp splits.
+  static constexpr u32 kMaxStamp = (1 << 14) - 1;
   static constexpr int kFirstStatus = 16;
   u64* statuses;
 };
@@ -157,20 +184,27 @@ struct SortArgs {
 
   int run;  // The length of the runs that are finished, or merged.
 
+  // Of a stable split: its number, from 1, and the tiles of those before it.
+  u32 stamp;
+  u32 earlier_tiles;
+
   // The first level. A bucket's low `fine_bits` are its digit in the second split.
   u32 buckets;
   u32 fine_bits;
-  u32 window;   // How many buckets a block counts.
-  bool coarse;  // Whether this is the first of two splits.
+  u32 window;         // How many buckets a block counts.
+  bool coarse;        // Whether this is the first of two splits, or a radix pass.
+  int radix_percent;  // As in SortPolicy.
+  int radix_pass;     // The byte of the keys that it goes by.
 
   // The caller's segments, which take the place of the buckets.
-  const i64* offsets;
-  i64 segments;
+  Offsets offsets;
   int segments_each;   // For a warp, up to 32.
   int small_capacity;  // As `capacity`.
+  bool* listed;        // If not null: host memory, to be set if any segment is not tiny.
 
   u32* ticket;        // See IsLastBlock().
   SortTally* report;  // Host memory, for a copy of the tally.
+  u32* route;         // Likewise, for its route alone, as soon as that is known.
 };
 
 inline constexpr int kSortPlaceThreads = 1024;

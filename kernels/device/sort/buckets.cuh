@@ -13,7 +13,7 @@ namespace warpmill::kernels {
 template <SortShape kShape>
 WARPMILL_DEVICE void SortCountBuckets(const SortArgs& args) {
   using Key = typename SortTypes<kShape>::Key;
-  if (args.tables.tally->skipped) return;
+  if (args.tables.tally->route > SortRoute::kBuckets) return;
   const BucketOf<kShape> bucket_of(args);
   const auto buckets = MakeSource([&](i64 /*index*/, Key key) { return MakeTuple(bucket_of(key)); },
                                   static_cast<const Key*>(args.from.keys));
@@ -28,10 +28,7 @@ WARPMILL_DEVICE void SortPlaceBuckets(const SortArgs& args) {
   __shared__ BlockReduce<Sum, kSortPlaceThreads>::Storage earlier_storage;
   __shared__ BlockScan<Sum, kSortPlaceThreads>::Storage own_storage;
   const SortTables& tables = args.tables;
-  if (tables.tally->skipped) {
-    if (blockIdx.x == 0 && threadIdx.x == 0) ListUnsorted(args, {0, args.length});
-    return;
-  }
+  if (tables.tally->route > SortRoute::kBuckets) return;
   const u32 digits = 1U << args.fine_bits;
   const u32 first_bucket = blockIdx.x * digits;
   const u32 bucket = first_bucket + threadIdx.x;
@@ -62,6 +59,7 @@ template <SortShape kShape>
 class BucketDigits {
  public:
   using Key = typename SortTypes<kShape>::Key;
+  static constexpr bool kRadix = false;
 
   WARPMILL_DEVICE BucketDigits(const SortArgs& args, const SortTile& tile)
       : bucket_of_(args), shift_(args.coarse ? args.fine_bits : 0), first_(tile.first_digit) {}

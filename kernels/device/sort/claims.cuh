@@ -8,7 +8,8 @@
 namespace warpmill::kernels {
 
 WARPMILL_DEVICE u64* CursorOf(const SortArgs& args, const SortTile& tile) {
-  return args.coarse ? args.tables.coarse_cursors + threadIdx.x * SortTables::kCoarseStride
+  return args.coarse ? args.tables.coarse_cursors + threadIdx.x * SortTables::kCoarseStride +
+                           args.radix_pass
                      : args.tables.cursors + tile.first_digit + threadIdx.x;
 }
 
@@ -38,39 +39,52 @@ class OrderedClaim {
   // A barrier.
   WARPMILL_DEVICE static u32 TakeTile(const SortArgs& args) {
     __shared__ u32 index;
-    if (threadIdx.x == 0) index = u32(AtomicAdd(args.tables.statuses, 1));
+    if (threadIdx.x == 0) index = u32(AtomicAdd(args.tables.statuses, 1)) - args.earlier_tiles;
     __syncthreads();
     return index;
   }
 
   WARPMILL_DEVICE OrderedClaim(const SortArgs& args, const SortTile& tile, u32 index)
-      : cursor_(tile.rank == 0 ? CursorOf(args, tile) : nullptr),
+      : cursor_(CursorOf(args, tile)),
         status_(args.tables.statuses + SortTables::kFirstStatus + u64{index} * kDigits +
-                threadIdx.x) {}
+                threadIdx.x),
+        stamp_(u64{args.stamp} << kStampShift),
+        rank_(tile.rank) {}
 
   WARPMILL_DEVICE void Announce(u32 count) const {
-    *status_ = cursor_ != nullptr ? kEnd | (*cursor_ + count) : kCount | count;
+    *status_ = stamp_ | (rank_ == 0 ? kEnd | (*cursor_ + count) : count);
   }
 
+  // Tiles that start together have far to look back, so they read several statuses at a time.
   WARPMILL_DEVICE u64 Begin(u32 count) const {
-    if (cursor_ != nullptr) return *cursor_;
+    constexpr int kAtOnce = 4;
+    if (rank_ == 0) return *cursor_;
     u64 begin = 0;
-    u64 seen = 0;
-    for (const volatile u64* earlier = status_ - kDigits; seen < kEnd; earlier -= kDigits) {
-      do seen = *earlier;
-      while (seen == 0);
-      begin += seen % kCount;
+    for (u32 back = 1;;) {
+      Array<u64, kAtOnce> seen;
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) seen[i] = *(status_ - u64{Min(back + i, rank_)} * kDigits);
+#pragma unroll
+      for (const u64 status : seen.items) {
+        if (status < stamp_) break;
+        ++back;
+        begin += status % kEnd;
+        if ((status & kEnd) == 0) continue;
+        *status_ = stamp_ | kEnd | (begin + count);
+        return begin;
+      }
     }
-    *status_ = kEnd | (begin + count);
-    return begin;
   }
 
  private:
-  static constexpr u64 kCount = u64{1} << 62;
-  static constexpr u64 kEnd = u64{1} << 63;
+  // A status is the split's stamp, this flag, and a count or an end.
+  static constexpr int kStampShift = 50;
+  static constexpr u64 kEnd = u64{1} << (kStampShift - 1);
 
-  const u64* cursor_;  // Only for the first tile of a range.
+  const u64* cursor_;
   volatile u64* status_;
+  u64 stamp_;
+  u32 rank_;
 };
 
 }  // namespace warpmill::kernels

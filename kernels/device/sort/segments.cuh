@@ -128,20 +128,33 @@ class TinySorter {
   }
 };
 
-// A warp for each `segments_each` segments.
+// Checks the offsets of a segment, which may be just past the last. Wrong ones give no keys.
+WARPMILL_DEVICE SortRange CheckedSegment(const Offsets& offsets, i64 segment) {
+  const i64 next = Min(segment + 1, offsets.segments);
+  const i64 begin = offsets[segment];
+  const i64 end = offsets[next];
+  if (offsets.faults != nullptr) {
+    offsets.Report(offsets.BrokenBy(next) | (segment == 0 ? offsets.BrokenBy(0) : 0));
+  }
+  if (begin < 0 || end < begin || end > offsets.length) return {};
+  return {begin, end - begin};
+}
+
+// A warp for each `segments_each` segments, and at least one.
 template <SortShape kShape>
 WARPMILL_DEVICE void SortTinySegments(const SortArgs& args) {
   constexpr int kWarps = kSortSegmentThreads / kWarpSize;
   __shared__ typename TinySorter<kShape>::Storage storage[kWarps];
   const i64 segment = (i64{blockIdx.x} * kWarps + Warp()) * args.segments_each + Lane();
   SortRange range{};
-  if (Lane() < args.segments_each && segment < args.segments) {
-    range = {args.offsets[segment], args.offsets[segment + 1] - args.offsets[segment]};
+  if (Lane() < args.segments_each && segment <= args.offsets.segments) {
+    range = CheckedSegment(args.offsets, segment);
   }
+  if (range.count > TinySegments::kLongest && args.listed != nullptr) *args.listed = true;
   if (range.count > args.small_capacity) {
     ListUnsorted(args, range);
   } else if (range.count > TinySegments::kLongest) {
-    args.tables.small_finishes[atomicAdd(&args.tables.tally->small_finishes, 1)] = range;
+    args.tables.small_finishes.Put(atomicAdd(&args.tables.tally->small_finishes, 1), range);
   }
   TinySorter<kShape>::Sort(args, storage[Warp()], range.begin,
                            range.count > TinySegments::kLongest ? 0 : int(range.count));

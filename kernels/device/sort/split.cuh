@@ -9,13 +9,15 @@
 namespace warpmill::kernels {
 
 // Moves a tile's keys to their digits' ranges. They pass through shared memory in the order of
-// their digits, so that neighbouring threads write neighbouring keys. `Digits` is BucketDigits or
-// SplitterDigits.
+// their digits, so that neighbouring threads write neighbouring keys. `Digits` is BucketDigits,
+// SplitterDigits or RadixDigits.
 template <SortShape kShape, SortPolicy kPolicy, class Digits>
 class SplitKernel {
   using Key = typename SortTypes<kShape>::Key;
   using Value = typename SortTypes<kShape>::Value;
-  static constexpr bool kStable = kShape.stable();
+  using FinalValue = typename SortTypes<kShape>::FinalValue;
+  static constexpr bool kHasPayload = kShape.stable();
+  static constexpr bool kStable = kHasPayload || Digits::kRadix;
   static constexpr int kItems = kPolicy.split_items;
   static constexpr int kTile = kPolicy.TileSize();
   using Layout = WarpStriped<kItems>;
@@ -31,13 +33,12 @@ class SplitKernel {
     i64 shifts[kDigits];  // From a staged item's place to its place in the output.
     typename Rank::Storage rank;
   };
-  static_assert(sizeof(Storage) <= kPolicy.SplitBytes(kShape));
+  static_assert(sizeof(Storage) <= kPolicy.SplitBytes(kShape, Digits::kRadix));
 
  public:
   WARPMILL_DEVICE static void Run(const SortArgs& args) {
     const u32 index = Claim::TakeTile(args);
     const SortTile tile = TileAt(args, index);
-    if (args.tables.tally->skipped) return;
     if (const u32 later = index + kPolicy.ahead; threadIdx.x == 0 && later < gridDim.x) {
       const SortTile wanted = TileAt(args, later);
       PrefetchRange<kShape>(args.from, {wanted.begin, wanted.count});
@@ -100,22 +101,28 @@ class SplitKernel {
         storage.digits[taken[i]] = four[i];
       }
       places[j / 4] = Vector<u16, 4>::Of([&](int i) { return u16(taken[i]); });
-      if constexpr (kStable) KeepPacked(places[j / 4]);
+      if constexpr (kHasPayload) KeepPacked(places[j / 4]);
     }
     // The payload is on its way while the keys leave.
     Array<Value, kItems> values;
-    if constexpr (kStable) values = LoadPayload<kShape, Layout>(args.from, tile.begin, count);
+    if constexpr (kHasPayload) values = LoadPayload<kShape, Layout>(args.from, tile.begin, count);
     if (owns_digit) storage.shifts[threadIdx.x] = i64(claim.Begin(run.size)) - run.start;
     __syncthreads();
 
     // Only odd digits ever stay behind. If none does, the count may be a constant.
     const int staged = Digits::Moves(1) ? count : int(run.total);
-    WriteOut(storage, storage.keys, staged, static_cast<Key*>(args.to.keys));
-    if constexpr (kStable) {
+    if (!Digits::kRadix || args.wants_keys) {
+      WriteOut(storage, storage.keys, staged, static_cast<Key*>(args.to.keys));
+    }
+    if constexpr (kHasPayload) {
       __syncthreads();
       ForEachItem<Layout>(count, [&](int j) { storage.values[places[j / 4][j % 4]] = values[j]; });
       __syncthreads();
-      WriteOut(storage, storage.values, staged, static_cast<Value*>(args.to.values));
+      if (Digits::kRadix && kShape.indices && args.radix_pass == sizeof(Key) - 1) {
+        WriteOut(storage, storage.values, staged, static_cast<FinalValue*>(args.to.values));
+      } else {
+        WriteOut(storage, storage.values, staged, static_cast<Value*>(args.to.values));
+      }
     }
   }
 
@@ -126,9 +133,9 @@ class SplitKernel {
     for (u32& word : vector.words) asm volatile("" : "+r"(word));
   }
 
-  template <class T>
-  WARPMILL_DEVICE static void WriteOut(const Storage& storage, const T* staged, int count, T* to) {
-    T* own = to + threadIdx.x;
+  template <class T, class To>
+  WARPMILL_DEVICE static void WriteOut(const Storage& storage, const T* staged, int count, To* to) {
+    To* own = to + threadIdx.x;
     ForEachItem<BlockStriped<kPolicy.threads, kItems>>(count, [&](int j) {
       const u32 i = threadIdx.x + j * kPolicy.threads;
       (own + storage.shifts[storage.digits[i]])[j * kPolicy.threads] = staged[i];

@@ -4,7 +4,7 @@
 #include "kernels/block/bitonic_sort.cuh"
 #include "kernels/block/load.cuh"
 #include "kernels/block/scan.cuh"
-#include "kernels/device/sort/curve.cuh"
+#include "kernels/device/sort/sample.cuh"
 #include "kernels/device/sort/split.cuh"
 #include "kernels/device/sort/work.cuh"
 
@@ -59,6 +59,7 @@ class SplitterDigits {
 
  public:
   using Key = typename Types::Key;
+  static constexpr bool kRadix = false;
 
   // The whole block calls this, and then needs a barrier.
   WARPMILL_DEVICE SplitterDigits(const SortArgs& args, const SortTile& tile)

@@ -37,13 +37,13 @@ WARPMILL_DEVICE void ListUnsorted(const SortArgs& args, SortRange range) {
   if (range.count == 0) return;
   SortTally& tally = *args.tables.tally;
   if (range.count <= args.longest) {
-    args.tables.finishes[atomicAdd(&tally.finishes, 1)] = range;
+    args.tables.finishes.Put(atomicAdd(&tally.finishes, 1), range);
     return;
   }
-  SortSegment segment{range, SortSegment::PartsFor(range.count, args.capacity)};
+  SortSegment segment = SortSegment::Of(range, args.capacity);
   segment.first_digit = atomicAdd(&tally.digits, segment.Digits());
-  segment.first_tile = atomicAdd(&tally.tiles, u32(CeilDiv<i64>(range.count, args.tile_size)));
-  args.tables.next_segments[atomicAdd(&tally.segments, 1)] = segment;
+  segment.first_tile = atomicAdd(&tally.tiles, segment.Tiles(args.tile_size));
+  args.tables.next_segments.Put(atomicAdd(&tally.segments, 1), segment);
 }
 
 }  // namespace warpmill::kernels

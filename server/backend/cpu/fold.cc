@@ -152,7 +152,7 @@ void Run(const plan::Reduce& reduce, const plan::Formula& formula, const plan::O
     CastResult(cast, folders.size(), fold.type);
     states.push_back(folders.emplace_back(&Folder::For(fold))->Empty());
   }
-  if (reduce.segmented) return ReduceSegments(reduce.folds, cast, operands, lookout);
+  if (reduce.cuts != plan::Cuts::kNone) return ReduceSegments(reduce, cast, operands, lookout);
 
   const Stretch all = {0, operands.length};
   for (int64_t begin = 0; begin < all.length; begin += kBatchLength) {

@@ -67,9 +67,9 @@ class SegmentFolder {
 // One thread's part in the reduce.
 class SegmentReducer {
  public:
-  SegmentReducer(std::span<const plan::Fold> folds, const plan::Formula& formula,
-                 const plan::Operands& operands)
-      : segments_(operands) {
+  SegmentReducer(std::span<const plan::Fold> folds, const Segments& segments,
+                 const plan::Formula& formula, const plan::Operands& operands)
+      : segments_(segments) {
     if (operands.length > 0) evaluator_.emplace(formula, operands);
     std::span<void* const> outputs = operands.outputs;
     for (const plan::Fold fold : folds) folders_.emplace_back(fold, FoldOutputs(fold, outputs));
@@ -128,13 +128,15 @@ class SegmentReducer {
 
 }  // namespace
 
-void ReduceSegments(std::span<const plan::Fold> folds, const plan::Formula& formula,
+void ReduceSegments(const plan::Reduce& reduce, const plan::Formula& formula,
                     const plan::Operands& operands, Lookout& lookout) {
+  const Segments segments(reduce.cuts, operands);
+  segments.Check();
   States empty;
-  for (const plan::Fold fold : folds) empty.push_back(Folder::For(fold).Empty());
+  for (const plan::Fold fold : reduce.folds) empty.push_back(Folder::For(fold).Empty());
   Relay<States> relay(empty);
-  RunWorkers(Segments(operands).walk(), lookout, [&](Tiles& tiles) {
-    SegmentReducer reducer(folds, formula, operands);
+  RunWorkers(segments.walk(), lookout, [&](Tiles& tiles) {
+    SegmentReducer reducer(reduce.folds, segments, formula, operands);
     while (const std::optional<Stretch> tile = tiles.Next()) reducer.Reduce(*tile, relay);
   });
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "server/backend/cpu/lookout.h"
 #include "server/plan/formula.h"
 #include "server/plan/operation.h"
@@ -9,7 +7,7 @@
 namespace warpmill::backend::cpu {
 
 // A segmented plan::Reduce, whose results are already of the types of their folds.
-void ReduceSegments(std::span<const plan::Fold> folds, const plan::Formula& formula,
+void ReduceSegments(const plan::Reduce& reduce, const plan::Formula& formula,
                     const plan::Operands& operands, Lookout& lookout);
 
 }  // namespace warpmill::backend::cpu

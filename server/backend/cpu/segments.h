@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "server/backend/cpu/elements.h"
@@ -22,12 +23,24 @@ class Segments {
     Stretch ended;  // The numbers of the segments that end in it.
   };
 
-  explicit Segments(const plan::Operands& operands)
-      : offsets_(operands.aside), count_(operands.size), length_(operands.length) {}
+  Segments(plan::Cuts cuts, const plan::Operands& operands) : offsets_(operands.OffsetsFor(cuts)) {}
 
-  Stretch walk() const { return {0, length_ + count_}; }
+  // Whether the offsets are right. If not, it reports the rules that they break.
+  bool Check() const {
+    if (offsets_.faults == nullptr) return true;
+    std::atomic<uint32_t> broken = 0;
+    ForEachTile(offsets_.segments + 1, [&](Stretch tile) {
+      uint32_t own = 0;
+      for (int64_t s = tile.begin; s < tile.end(); ++s) own |= offsets_.BrokenBy(s);
+      broken |= own;
+    });
+    offsets_.Report(broken);
+    return broken == 0;
+  }
 
-  int64_t Offset(int64_t s) const { return InRange(LoadOnce<int64_t>(offsets_, s)); }
+  Stretch walk() const { return {0, offsets_.length + offsets_.segments}; }
+
+  int64_t Offset(int64_t s) const { return InRange(offsets_[s]); }
 
   Share ShareOf(Stretch tile) const {
     const int64_t first = EndedBefore(tile.begin);
@@ -38,13 +51,13 @@ class Segments {
   }
 
  private:
-  int64_t InRange(int64_t index) const { return std::clamp<int64_t>(index, 0, length_); }
+  int64_t InRange(int64_t index) const { return std::clamp<int64_t>(index, 0, offsets_.length); }
 
   // The standard searches require order. This one never falls as `step` rises even without it, so
   // each segment still ends in exactly one tile.
   int64_t EndedBefore(int64_t step) const {
     int64_t low = 0;
-    for (int64_t high = count_; low < high;) {
+    for (int64_t high = offsets_.segments; low < high;) {
       const int64_t s = low + (high - low) / 2;
       if (Offset(s + 1) + s < step) low = s + 1;
       else high = s;
@@ -52,9 +65,7 @@ class Segments {
     return low;
   }
 
-  const void* offsets_;
-  int64_t count_;
-  int64_t length_;
+  kernels::Offsets offsets_;
 };
 
 }  // namespace warpmill::backend::cpu

@@ -20,6 +20,7 @@
 namespace warpmill::backend::cpu {
 namespace {
 
+using Mode = plan::Select::Mode;
 using State = Folder::State;
 
 // What a tile gives to one output, until it is known where that goes.
@@ -45,6 +46,16 @@ class Parcel {
   // Moves the elements to the output, from index `first` on.
   void Deliver(int64_t first) {
     if (count_ > 0) std::memcpy(OutputAt(first), memory_.get(), count_ * plan::Width(type_));
+    count_ = 0;
+  }
+
+  // Likewise for the firsts and lasts of spans, of which `before` came earlier: only the firsts.
+  void DeliverFirsts(int64_t before) {
+    VisitWidth(type_, [&]<class Bits> {
+      const auto* ends = reinterpret_cast<const Bits*>(memory_.get());
+      auto* out = static_cast<Bits*>(OutputAt((before + 1) / 2));
+      for (int64_t i = before % 2; i < count_; i += 2) *out++ = ends[i];
+    });
     count_ = 0;
   }
 
@@ -117,6 +128,7 @@ class RunFolder {
 // What the tiles up to some index hand on.
 struct Progress {
   int64_t count = 0;  // How often the mask was true.
+  int64_t last = 0;   // For spans: where it last was.
   // By result, the state of the open run. It means nothing while the count is 0.
   std::array<State, plan::Formula::kMaxResults> open = {};
 };
@@ -125,46 +137,55 @@ struct Progress {
 class Packer {
  public:
   Packer(const plan::Select& select, const plan::Formula& formula, const plan::Operands& operands)
-      : length_(operands.length),
+      : spans_(select.mode == Mode::kSpans),
+        length_(operands.length),
         mask_result_(select.folds.size()),
         evaluator_(formula, operands),
-        places_(select.partition) {
+        places_(select.mode == Mode::kPartition) {
     auto output = operands.outputs.begin();
     const auto next_parcel = [&](plan::Type type) {
       return Parcel(type, *output++, std::min(length_, kTileLength));
     };
     for (size_t k = 0; k < select.folds.size(); ++k) {
-      if (const std::optional<plan::Fold>& fold = select.folds[k]) {
+      if (const std::optional<plan::Fold>& fold = select.folds[k]; fold && spans_) {
+        span_lengths_.push_back(static_cast<int64_t*>(*output++));
+      } else if (fold) {
         std::vector<Parcel> parcels;
         if (fold->finds()) parcels.push_back(next_parcel(plan::Type::kInt64));
         parcels.push_back(next_parcel(fold->type));
         folded_.emplace_back(k, RunFolder(*fold, std::move(parcels)));
       } else {
         kept_.emplace_back(k, next_parcel(formula.result_type(k)));
-        if (select.partition) others_.emplace_back(k, next_parcel(formula.result_type(k)));
+        if (select.mode == Mode::kPartition)
+          others_.emplace_back(k, next_parcel(formula.result_type(k)));
       }
     }
   }
 
   void Pack(Stretch tile) {
     count_ = 0;
+    ends_.clear();
     evaluator_.Sweep(tile, [&](Stretch chunk) {
       places_.Read(evaluator_.result(mask_result_), static_cast<int>(chunk.length));
       for (auto& [k, parcel] : kept_) parcel.Add(evaluator_.result(k), places_.of_true());
       for (auto& [k, parcel] : others_) parcel.Add(evaluator_.result(k), places_.of_false());
       for (auto& [k, runs] : folded_) runs.Add(evaluator_.result(k), chunk, places_.of_true());
       count_ += std::ssize(places_.of_true());
+      if (span_lengths_.empty()) return;
+      for (const Place place : places_.of_true()) ends_.push_back(chunk.begin + place);
     });
   }
 
   // From before the packed tile to after it.
   Progress Advance(Progress progress) const {
     progress.count += count_;
+    if (!ends_.empty()) progress.last = ends_.back();
     for (const auto& [k, runs] : folded_) progress.open[k] = runs.Carry(progress.open[k]);
     return progress;
   }
 
   void Deliver(Stretch tile, const Progress& before) {
+    if (spans_) return DeliverSpans(tile, before);
     for (auto& [k, parcel] : kept_) parcel.Deliver(before.count);
     for (auto& [k, parcel] : others_) parcel.Deliver(tile.begin - before.count);
     for (auto& [k, runs] : folded_) {
@@ -174,10 +195,22 @@ class Packer {
   }
 
  private:
+  // A span's length is written by the tile in which it ends.
+  void DeliverSpans(Stretch tile, const Progress& before) {
+    for (auto& [k, parcel] : kept_) parcel.DeliverFirsts(before.count);
+    if (tile.end() == length_) ends_.push_back(length_);
+    for (int64_t* const lengths : span_lengths_) {
+      for (int64_t i = 1 - before.count % 2; i < std::ssize(ends_); i += 2) {
+        lengths[(before.count + i) / 2] = ends_[i] - (i > 0 ? ends_[i - 1] : before.last) + 1;
+      }
+    }
+  }
+
   // Each with the number of its result.
   template <class T>
   using ByResult = std::vector<std::pair<size_t, T>>;
 
+  const bool spans_;
   const int64_t length_;
   const size_t mask_result_;
   Evaluator evaluator_;
@@ -185,7 +218,9 @@ class Packer {
   ByResult<Parcel> kept_;
   ByResult<Parcel> others_;
   ByResult<RunFolder> folded_;
-  int64_t count_ = 0;  // How often the mask is true in the packed tile.
+  std::vector<int64_t*> span_lengths_;
+  std::vector<int64_t> ends_;  // Of the spans in the packed tile, if their lengths are wanted.
+  int64_t count_ = 0;          // How often the mask is true in the packed tile.
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ void Tabulate(T* out, int64_t length, At at) {
 template <class Code>
 void SortByComparing(const plan::Sort& sort, const plan::Operands& operands,
                      std::span<Code> codes) {
-  if (sort.segmented) SortCodes(codes, Segments(operands));
+  if (sort.cuts != plan::Cuts::kNone) SortCodes(codes, Segments(sort.cuts, operands));
   else SortCodes(codes);
 }
 
@@ -168,6 +168,12 @@ void SortInOrder(const plan::Sort& sort, Order order, const plan::Operands& oper
 
 void Run(const plan::Sort& sort, const plan::Formula& /*formula*/, const plan::Operands& operands,
          Lookout& /*lookout*/) {
+  if (sort.cuts != plan::Cuts::kNone && !Segments(sort.cuts, operands).Check()) {
+    for (size_t k = 0; k < operands.outputs.size(); ++k) {
+      ZeroBytes(operands.outputs[k], operands.length * sort.OutputWidth(k));
+    }
+    return;
+  }
   if (operands.length == 0) return;
   plan::VisitType(sort.key, [&]<class Key> {
     const kernels::KeyOrderOf<Key> order(kernels::OrderSpec::Of<Key>(sort.descending));

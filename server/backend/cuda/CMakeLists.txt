@@ -3,8 +3,8 @@ include(compiler.cmake)
 # Which kernels each operation needs. This part runs without a GPU.
 add_library(warpmill_routines
   routines/groups.cc routines/map.cc routines/reduce.cc routines/routine.cc routines/scan.cc
-  routines/scatter.cc routines/select.cc routines/sort.cc routines/sort_layout.cc routines/source.cc
-  routines/target.cc routines/tile_tree.cc routines/work_limit.cc)
+  routines/scatter.cc routines/select.cc routines/sort.cc routines/sort_driver.cc routines/sort_layout.cc routines/source.cc
+  routines/target.cc routines/tiling.cc routines/work_limit.cc)
 target_link_libraries(warpmill_routines
   PUBLIC warpmill_backend absl::flat_hash_map
   PRIVATE absl::random_random absl::str_format)

@@ -1,9 +1,10 @@
 #include "server/backend/cuda/queue.h"
 
-#include <limits>
+#include <atomic>
 #include <utility>
 #include <vector>
 
+#include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
 #include "base/status.h"
 #include "server/plan/program.h"
@@ -39,7 +40,7 @@ class StreamQueue final : public Queue, private Launcher {
     host_ = new (host) HostWords{};
     CUdeviceptr device = 0;
     RETURN_IF_ERROR(context_.Check(context_->cuMemAlloc(&device, sizeof(DeviceWords)),
-                                   "allocating a stream's board"));
+                                   "allocating a stream's zeros"));
     device_ = reinterpret_cast<DeviceWords*>(device);
     return Zero(device_, sizeof(DeviceWords));
   }
@@ -49,7 +50,7 @@ class StreamQueue final : public Queue, private Launcher {
   absl::Status Copy(void* to, const void* from, size_t size) override {
     if (size == 0) return absl::OkStatus();
     return context_.Check(
-        context_->cuMemcpyAsync(DevicePointer(to), DevicePointer(from), size, stream_), "copying");
+        context_->cuMemcpyAsync(DevicePointer(to), DevicePointer(from), size, Busy()), "copying");
   }
 
   // A plain copy would need the other card's pages opened to this one.
@@ -57,13 +58,13 @@ class StreamQueue final : public Queue, private Launcher {
     const Context& other = static_cast<ContextDevice&>(source).context();
     return context_.Check(
         context_->cuMemcpyPeerAsync(DevicePointer(to), context_.handle(), DevicePointer(from),
-                                    other.handle(), size, stream_),
+                                    other.handle(), size, Busy()),
         "copying between devices");
   }
 
   absl::Status Zero(void* device_memory, size_t size) override {
     if (size == 0) return absl::OkStatus();
-    return context_.Check(context_->cuMemsetD8Async(DevicePointer(device_memory), 0, size, stream_),
+    return context_.Check(context_->cuMemsetD8Async(DevicePointer(device_memory), 0, size, Busy()),
                           "clearing memory");
   }
 
@@ -80,7 +81,8 @@ class StreamQueue final : public Queue, private Launcher {
   }
 
   absl::Status Wait() override {
-    const CUresult result = context_->cuStreamSynchronize(stream_);
+    const CUresult result = idle_ ? CUDA_SUCCESS : context_->cuStreamSynchronize(stream_);
+    idle_ = result == CUDA_SUCCESS;
     // The last routine may be the one that is waiting, with more to launch.
     if (pending_.size() > 1) pending_.erase(pending_.begin(), pending_.end() - 1);
     return context_.Check(result, "running a job");
@@ -93,23 +95,44 @@ class StreamQueue final : public Queue, private Launcher {
   };
 
   struct DeviceWords {
-    uint64_t board[kBoardBytes / sizeof(uint64_t)];
+    std::byte zeros[4 * kMaxZeros];
     uint32_t ticket;
   };
 
-  absl::StatusOr<Board> NextBoard() override {
-    if (stamp_ == std::numeric_limits<uint32_t>::max()) {
-      RETURN_IF_ERROR(Zero(device_->board, kBoardBytes));
-      stamp_ = 0;
+  absl::StatusOr<std::byte*> TakeZeros(size_t size) override {
+    CHECK_LE(size, kMaxZeros);
+    if (zeros_taken_ + size > sizeof device_->zeros) {
+      RETURN_IF_ERROR(Zero(device_->zeros, zeros_taken_));
+      zeros_taken_ = 0;
     }
-    return Board{device_->board, ++stamp_};
+    return device_->zeros +
+           std::exchange(zeros_taken_, zeros_taken_ + memory::Allocator::Footprint(size));
+  }
+
+  absl::StatusOr<uint32_t> Await(uint32_t& word) override {
+    constexpr int kLooksPerQuery = 1 << 16;
+    const std::atomic_ref mail(word);
+    while (true) {
+      for (int look = 0; look < kLooksPerQuery; ++look) {
+        if (const uint32_t value = mail.load()) return value;
+      }
+      const CUresult result = context_->cuStreamQuery(stream_);
+      if (result == CUDA_ERROR_NOT_READY) continue;
+      RETURN_IF_ERROR(context_.Check(result, "running a job"));
+      return mail.load();
+    }
+  }
+
+  CUstream Busy() {
+    idle_ = false;
+    return stream_;
   }
 
   uint32_t* ticket() override { return &device_->ticket; }
   void* mailbox() override { return host_->mailbox; }
 
   absl::Status LaunchKernel(int index, Grid grid, const void** args) override {
-    return pending_.back()->kernels[index]->Launch(stream_, grid, args);
+    return pending_.back()->kernels[index]->Launch(Busy(), grid, args);
   }
 
   const Context& context_;
@@ -117,7 +140,8 @@ class StreamQueue final : public Queue, private Launcher {
   CUstream stream_ = nullptr;
   HostWords* host_ = nullptr;
   DeviceWords* device_ = nullptr;
-  uint32_t stamp_ = 0;
+  size_t zeros_taken_ = 0;
+  bool idle_ = true;  // Whether nothing has been queued since a wait that succeeded.
   // The routines whose kernels may be running, and so must stay loaded.
   std::vector<std::shared_ptr<const RoutineCache::Entry>> pending_;
 };

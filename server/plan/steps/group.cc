@@ -121,19 +121,11 @@ Values LongRuns(const Values& keys, const Values& values, Value heads) {
   // Whether the last row ends such a run follows from the others.
   const Value rows = Maximum(heads.length() - 1, graph.Int(0));
   Value goes_on = graph.Bool(true);
-  for (const Value key : keys) {
-    goes_on = goes_on & (key.WithLength(rows) == Stretch(key, graph.Int(1), rows));
-  }
-  const bool is_short = rows.known().value_or(UINT32_MAX) < UINT32_MAX;
-  const Value ends = Keep(Cast(Indices(rows), is_short ? Type::kUint32 : Type::kInt64),
-                          heads.WithLength(rows) == goes_on);
-
-  const Value i = Indices((ends.length() + 1) / 2) * 2;
-  const Value starts = Cast(Gather(ends, i), Type::kInt64);
-  const Value lasts = Where(i + 1 < ends.length(), Cast(Gather(ends, i + 1), Type::kInt64), rows);
-  Values firsts = Join({keys, values});
-  for (Value& first : firsts) first = Gather(first, starts);
-  return Join({firsts, {starts, lasts - starts + 1}});
+  for (const Value key : keys) goes_on = goes_on & (key == Neighbour(key, 1));
+  Values columns = Join({keys, values, {IndicesOf(heads)}});
+  for (Value& column : columns) column = Stretch(column, graph.Int(0), rows);
+  const Spans spans = FindSpans(columns, Stretch(heads == goes_on, graph.Int(0), rows));
+  return Join({spans.firsts, {spans.lengths}});
 }
 
 }  // namespace

@@ -25,9 +25,9 @@ bool IsSortedAtOnce(Value array) {
 }
 
 RowSort::Outcome RowSort::Run() const {
-  const std::optional<Value> offsets =
-      segments != nullptr ? std::optional(segments->ProvenOffsets()) : std::nullopt;
-  const std::vector<Word> words = PackWords(keys, /*least_width=*/offsets ? 4 : 1);
+  const std::optional<Bounds> bounds =
+      segments != nullptr ? std::optional(segments->ToBounds()) : std::nullopt;
+  const std::vector<Word> words = PackWords(keys, /*least_width=*/bounds ? 4 : 1);
   const Word& last = words.back();
   const Value packed = last.Pack(stable);
   Values moving;
@@ -45,15 +45,15 @@ RowSort::Outcome RowSort::Run() const {
   if (by_indices) {
     for (const Word& word : words) {
       const Value by = word.Pack(stable);
-      const SortOptions options{word.descending(), offsets};
+      const SortOptions options{word.descending(), bounds};
       sorted = sorted ? SortPairs(Gather(by, sorted->payload), sorted->payload, options)
                       : Argsort(by, options);
     }
   } else if (moving.empty()) {
-    const Value alone = SortKeys(packed, {last.descending(), offsets});
+    const Value alone = SortKeys(packed, {last.descending(), bounds});
     sorted = Sorted{alone, alone};
   } else {
-    sorted = SortPairs(packed, moving[0], {last.descending(), offsets});
+    sorted = SortPairs(packed, moving[0], {last.descending(), bounds});
   }
 
   Outcome outcome;

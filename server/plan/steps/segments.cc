@@ -1,5 +1,7 @@
 #include "server/plan/steps/segments.h"
 
+#include <string>
+
 #include "base/status.h"
 #include "server/plan/views.h"
 
@@ -17,7 +19,9 @@ absl::StatusOr<std::optional<Segments>> Segments::Read(const v1::Segments& segme
   switch (segments.kind_case()) {
     case v1::Segments::kOffsets: {
       ASSIGN_OR_RETURN(Value offsets, context.FindArray("offsets", segments.offsets()));
-      ASSIGN_OR_RETURN(offsets, context.AsInt64("offsets", offsets));
+      if (offsets.type() != Type::kInt32) {
+        ASSIGN_OR_RETURN(offsets, context.AsInt64("offsets", offsets));
+      }
       return OfOffsets(offsets, array.length(), context);
     }
     case v1::Segments::kLength: {
@@ -40,30 +44,37 @@ absl::StatusOr<std::optional<Segments>> Segments::Read(const v1::Segments& segme
   return context.field().Invalid("is empty; set one of offsets, length and keys");
 }
 
+// A sort or a reduction checks the offsets as it goes. For anything else, a pass of its own does.
 Segments Segments::OfOffsets(Value offsets, Value length, const StepContext& context) {
+  using enum kernels::Offsets::Rule;
   Graph& graph = context.graph();
-  const auto require = [&](Value value, Value condition, std::string_view complaint) {
-    return context.Require(value, condition, "offsets", complaint);
-  };
-  const Value entries =
-      require(offsets.length(), offsets.length() > 0, "is empty, but must start at 0");
+  const Value entries = context.Require(offsets.length(), offsets.length() > 0, "offsets",
+                                        "is empty, but must start at 0");
   offsets = Reusable(offsets.WithLength(entries));
+  const Field field = context.field().Member("offsets");
+  const std::string complaints[kRules] = {field.Say("must start at 0"),
+                                          field.Say("must never decrease"),
+                                          field.Say("must end at the array's length")};
+  const Bounds bounds{offsets, graph.terms().AddAlarms(complaints)};
+
   const Value s = IndicesOf(offsets);
   const Value count = entries - 1;
-  Value checked = require(offsets, (s != 0) | (offsets == 0), "must start at 0");
-  checked = require(checked, (s == 0) | (Neighbour(offsets, -1) <= offsets), "must never decrease");
-  checked = require(checked, (s != count) | (offsets == length), "must end at the array's length");
+  const Value wide = Cast(offsets, Type::kInt64);
+  const Value holds[kRules] = {(s != 0) | (wide == 0),
+                               (s == 0) | (Neighbour(offsets, -1) <= offsets),
+                               (s != count) | (wide == length)};
+  Value checked = wide;
+  for (int rule = 0; rule < kRules; ++rule) {
+    checked = Check(checked, holds[rule], [&] { return complaints[rule]; });
+  }
   checked = graph.Store(checked);
-
-  return {StoreAt(checked, graph.Bool(true), length), checked.WithLength(count), checked};
+  return {StoreAt(checked, graph.Bool(true), length), checked.WithLength(count), checked, bounds};
 }
 
 Segments Segments::OfLength(Value each, Value length) {
   const Value starts = Indices(length / each) * each;
-  Segments segments(Unsigned(Indices(length)) % Unsigned(each) == 0, starts,
-                    Indices(starts.length() + 1) * each);
-  segments.each_ = each;
-  return segments;
+  return {Unsigned(Indices(length)) % Unsigned(each) == 0, starts,
+          Indices(starts.length() + 1) * each, Bounds{each}};
 }
 
 Segments Segments::OfRuns(const Values& keys, bool nans_tie) {
@@ -87,29 +98,24 @@ Value Segments::Tails() const {
 }
 
 Value Segments::Ids() const {
-  if (each_) return Cast(Unsigned(IndicesOf(heads_)) / Unsigned(*each_), Type::kInt64);
+  if (is_even()) return Cast(Unsigned(IndicesOf(heads_)) / Unsigned(bounds_->value), Type::kInt64);
   return PrefixSum(heads_) - 1;
 }
 
 Value Segments::OwnStarts() const {
-  if (each_) return Ids() * *each_;
+  if (is_even()) return Ids() * bounds_->value;
   const Value i = IndicesOf(heads_);
   return Prefix(Where(heads_, i, i.Like(0)), {{Fold::Kind::kMax, Type::kInt64}});
 }
 
-Value Segments::ProvenOffsets() const {
-  if (each_) return *offsets_;
-  if (!offsets_) {
-    const Value s = Indices(starts_.length() + 1);
-    return Where(s < starts_.length(), Gather(starts_, s), heads_.length());
-  }
-  // The first offset is 0. Asking for it on the host ends the stage that checks them all.
-  Graph& graph = heads_.graph();
-  return offsets_->WithLength(offsets_->length() + graph.OnHost(Gather(*offsets_, graph.Int(0))));
+Bounds Segments::ToBounds() const {
+  if (bounds_) return *bounds_;
+  const Value s = Indices(starts_.length() + 1);
+  return {Where(s < starts_.length(), Gather(starts_, s), heads_.length())};
 }
 
 Folded Segments::Reduce(Value array, Fold fold) const {
-  return offsets_ ? ReduceSegments(array, fold, *offsets_) : ReduceRuns(array, fold, heads_);
+  return bounds_ ? ReduceSegments(array, fold, *bounds_) : ReduceRuns(array, fold, heads_);
 }
 
 }  // namespace warpmill::plan

@@ -46,23 +46,26 @@ class Segments final : public Grouping {
   // For each segment.
   Value starts() const { return starts_; }
   Value Lengths() const override;
-  // One more than there are segments. Whatever uses them runs only if they have proved right.
-  Value ProvenOffsets() const;
+  Bounds ToBounds() const;
   Folded Reduce(Value array, Fold fold) const override;
 
  private:
-  Segments(Value heads, Value starts, std::optional<Value> offsets = {})
-      : heads_(heads), starts_(starts), offsets_(offsets) {}
+  Segments(Value heads, Value starts, std::optional<Value> offsets = {},
+           std::optional<Bounds> bounds = {})
+      : heads_(heads), starts_(starts), offsets_(offsets), bounds_(bounds) {}
 
   static absl::StatusOr<std::optional<Segments>> Read(const v1::Segments& segments, Value& array,
                                                       const StepContext& context);
   static Segments OfOffsets(Value offsets, Value length, const StepContext& context);
   static Segments OfLength(Value each, Value length);
 
+  bool is_even() const { return bounds_ && bounds_->value.is_scalar(); }
+
   Value heads_;
   Value starts_;
-  std::optional<Value> offsets_;  // Unless the segments are runs.
-  std::optional<Value> each_;     // Their one length, if they were given so.
+  // Unless the segments are runs.
+  std::optional<Value> offsets_;
+  std::optional<Bounds> bounds_;
 };
 
 }  // namespace warpmill::plan

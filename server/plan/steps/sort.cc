@@ -28,30 +28,35 @@ absl::StatusOr<SortKey> ReadKey(const v1::Sort::Key& message, const StepContext&
   return key;
 }
 
-// The indices, in order, of a few elements among which are the first k of the sort, where k is at
+// A few elements, in order, among which are the first k of the sort, and their indices. k is at
 // most the length. The array is cut into at least k stretches, and those are ranked by their own
 // best elements. The k best then hold the winners, none of which comes after the k-th's best.
-Value Candidates(Value array, Value k, bool descending) {
+Values Candidates(Value array, Value k, bool descending) {
   Graph& graph = array.graph();
   const Value per_winner = Maximum(array.length() / Maximum(k, graph.Int(1)), graph.Int(1));
   // Ranking a stretch costs some tens of times as much as reading an element of it again, so the
   // width is about 8 times the root of that. A power of two spares each candidate a division.
   const Value bits = BitCast(Cast(per_winner, Type::kFloat64), Type::kInt64);
-  const Value log = Call(Function::kShiftRight, {bits, graph.Int(52)}) - 1023;
+  const Value log = (bits >> 52) - 1023;
   const Value log_width = Minimum(log / 2 + 3, log);
-  const Value width = Call(Function::kShiftLeft, {graph.Int(1), log_width});
-  const Value stretches = (array.length() + width - 1) / width;
+  const Value width = graph.Int(1) << log_width;
 
   const Value codes = SortCodeOf(array, descending);
-  const Value offsets = Minimum(Indices(stretches + 1) * width, array.length());
   const Sorted ranked =
-      Argsort(ReduceSegments(codes, {Fold::Kind::kMin, codes.type()}, offsets).element);
-  const Value best = SortKeys(ranked.payload.WithLength(k));
+      Argsort(ReduceSegments(codes, {Fold::Kind::kMin, codes.type()}, {width}).element);
+  const Value limit = Gather(ranked.keys, k - 1);
 
+  // Reading this many again takes less time than a launch that puts the best stretches in order.
+  constexpr uint64_t kLongestReadTwice = 1 << 21;
+  if (array.length().known().value_or(UINT64_MAX) <= kLongestReadTwice) {
+    const Value i = IndicesOf(array);
+    const Value ties_end = (Gather(ranked.payload, k - 1) + 1) * width;
+    return KeepRows({array, i}, (codes < limit) | ((codes == limit) & (i < ties_end)));
+  }
+  const Value best = SortKeys(ranked.payload.WithLength(k));
   const Value j = Indices(k * width);
-  const Value i =
-      Gather(best, Call(Function::kShiftRight, {j, log_width})) * width + (j & (width - 1));
-  return Keep(i, (i < array.length()) & (Gather(codes, i) <= Gather(ranked.keys, k - 1)));
+  const Value i = Gather(best, j >> log_width) * width + (j & (width - 1));
+  return KeepRows({Gather(array, i), i}, (i < array.length()) & (Gather(codes, i) <= limit));
 }
 
 Values TopOfAll(Value array, Value k, bool descending) {
@@ -59,13 +64,17 @@ Values TopOfAll(Value array, Value k, bool descending) {
   k = Minimum(k, array.length());
   std::optional<Sorted> sorted;
   const std::optional<uint64_t> per_winner = (array.length() / Maximum(k, graph.Int(1))).known();
-  // The candidates take three sorts of k or more.
-  if (IsSortedAtOnce(array) || (per_winner && *per_winner < 8)) {
+  if (k.known() == 1) {
+    array = Reusable(array);
+    const Value codes = SortCodeOf(array, descending);
+    const Value index = AsArray(*ReduceAll(codes, {Fold::Kind::kArgMin, codes.type()}).index);
+    sorted = Sorted{Gather(array, index), index};
+  } else if (IsSortedAtOnce(array) || (per_winner && *per_winner < 8)) {
+    // The candidates take two or three sorts of k or more.
     sorted = Argsort(array, {descending});
   } else {
-    array = Reusable(array);
-    const Value candidates = Candidates(array, k, descending);
-    sorted = SortPairs(Gather(array, candidates), candidates, {descending});
+    const Values candidates = Candidates(Reusable(array), k, descending);
+    sorted = SortPairs(candidates[0], candidates[1], {descending});
   }
   const Value count = Minimum(k, sorted->keys.length());
   return {sorted->keys.WithLength(count), sorted->payload.WithLength(count),

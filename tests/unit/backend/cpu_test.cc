@@ -161,7 +161,7 @@ TEST_F(CpuTest, SegmentsGiveTheSameBitsOnAnyNumberOfThreads) {
     return out;
   };
   const plan::Operation sum = {
-      plan::Reduce{{{Fold::Kind::kSum, Type::kFloat64}}, /*segmented=*/true},
+      plan::Reduce{{{Fold::Kind::kSum, Type::kFloat64}}, plan::Cuts::kInt64},
       Columns({Type::kFloat64})};
   const std::vector<double> alone = run(1, sum);
   for (int64_t s = 0; s < size; ++s) {
@@ -171,7 +171,8 @@ TEST_F(CpuTest, SegmentsGiveTheSameBitsOnAnyNumberOfThreads) {
   }
   for (const int threads : {1, 3, 8}) {
     EXPECT_TRUE(run(threads, sum) == alone) << threads;
-    EXPECT_TRUE(run(threads, {plan::Sort{.key = Type::kFloat64, .segmented = true}}) == ordered)
+    EXPECT_TRUE(run(threads, {plan::Sort{.key = Type::kFloat64, .cuts = plan::Cuts::kInt64}}) ==
+                ordered)
         << threads;
   }
 }
@@ -179,7 +180,7 @@ TEST_F(CpuTest, SegmentsGiveTheSameBitsOnAnyNumberOfThreads) {
 TEST_F(CpuTest, GarbageOffsetsWriteEachSegmentAndNothingElse) {
   constexpr int64_t kSize = 3 * kTileLength;
   const std::vector<int64_t> x = NumbersBelow(1000);
-  const plan::Operation sum = {plan::Reduce{{{Fold::Kind::kSum, Type::kInt64}}, /*segmented=*/true},
+  const plan::Operation sum = {plan::Reduce{{{Fold::Kind::kSum, Type::kInt64}}, plan::Cuts::kInt64},
                                Columns({Type::kInt64})};
   for (const uint64_t bound : {uint64_t{1}, uint64_t{kLength}, ~uint64_t{0}}) {
     std::vector<int64_t> offsets(kSize + 1);
@@ -250,7 +251,8 @@ TEST_F(CpuTest, PartitionsAcrossThreads) {
     for (int64_t i = 0; i < kLength; ++i) expected[mask[i] ? 0 : 1].push_back(x[i]);
     std::vector<std::vector<int64_t>> out(2, NewOutput());
     Launch(3,
-           {plan::Select{{std::nullopt}, /*partition=*/true}, Columns({Type::kInt64, Type::kBool})},
+           {plan::Select{{std::nullopt}, plan::Select::Mode::kPartition},
+            Columns({Type::kInt64, Type::kBool})},
            {.arrays = {x.data(), mask.data()}, .outputs = {out[0].data(), out[1].data()}});
     EXPECT_TRUE(Holds(out[0], expected[0]) && Holds(out[1], expected[1])) << "one in " << one_in;
   }

@@ -47,17 +47,19 @@ std::vector<Operation> OperationsFor(int turn) {
   std::vector<Operation> operations = {
       {plan::Map{}, Compared(type, {0, 2})},
       {plan::Reduce{{sum, {Fold::Kind::kArgMax, type}}}, Compared(type, {0, 0})},
-      {plan::Reduce{{sum, {Fold::Kind::kArgMin, type}}, true}, Compared(type, {0, 0})},
+      {plan::Reduce{{sum, {Fold::Kind::kArgMin, type}}, plan::Cuts::kInt32},
+       Compared(type, {0, 0})},
       {plan::Scan{sum, turn % 2 == 0, turn % 3 == 0}, Compared(type, {0})},
       {plan::Scan{sum, turn % 2 == 1, turn % 3 == 1}, Compared(type, {0, 2})},
-      {plan::Select{{std::nullopt}, turn % 2 == 0}, Compared(type, {0, 2})},
+      {plan::Select{{std::nullopt}, static_cast<plan::Select::Mode>(turn % 3)},
+       Compared(type, {0, 2})},
       {plan::Select{{std::nullopt, sum}}, Compared(type, {0, 0, 2})},
       {plan::Select{{Fold{Fold::Kind::kCount, Type::kInt64}}}, Compared(Type::kInt64, {1, 2})},
       {plan::Group{{{Fold::Kind::kArgMax, Type::kUint64}}}, Compared(Type::kUint64, {0, 0})},
       {plan::Scatter{static_cast<plan::Scatter::Mode>(turn % 3)}, Compared(Type::kInt64, {0, 2})},
       {kSorts[turn % std::size(kSorts)]}};
   plan::Sort segmented = kSorts[turn % std::size(kSorts)];
-  segmented.segmented = true;
+  segmented.cuts = plan::Cuts::kInt64;
   operations.push_back({segmented});
   // The widest rows, from the narrowest column.
   plan::Formula widened = Compared(Type::kUint8, {3, 3, 3, 3, 3, 3, 3, 3, 2});

@@ -89,13 +89,19 @@ TEST_F(PlannerTest, RunsAPrimitiveThatTwoStepsAskForOnce) {
   EXPECT_THAT(Primitives(program), ElementsAre("sort", "sort", "map"));
 }
 
-TEST_F(PlannerTest, SortsByOffsetsOnlyAfterTheStageThatChecksThem) {
-  ASSERT_OK_AND_ASSIGN(
-      const Program program,
-      Plan("steps { results: 'y' sort { keys { array: 'x' } segments { offsets: 'shared' } } }"));
-  ASSERT_EQ(program.stage_count(), 2);
-  ASSERT_OK_AND_ASSIGN(const std::vector<Launch> checking, program.Bind(0, {}));
-  for (const Launch& launch : checking) EXPECT_FALSE(launch.aside.has_value());
+TEST_F(PlannerTest, SegmentedPrimitivesCheckAPrivateCopyOfTheOffsets) {
+  for (const std::string_view step :
+       {"sort { keys { array: 'x' }", "reduce { array: 'x' operator: SUM"}) {
+    ASSERT_OK_AND_ASSIGN(
+        const Program program,
+        Plan(absl::Substitute("steps { results: 'y' $0 segments { offsets: 'shared' } } }", step)));
+    ASSERT_EQ(program.stage_count(), 1);
+    ASSERT_OK_AND_ASSIGN(const std::vector<Launch> launches, program.Bind(0, {}));
+    ASSERT_EQ(launches.size(), 2);
+    EXPECT_TRUE(Is<Copy>(launches[0].operation->primitive));
+    EXPECT_EQ(launches[1].aside.value().buffer, launches[0].outputs[0].buffer);
+    EXPECT_TRUE(launches[1].count.has_value());
+  }
 }
 
 TEST_F(PlannerTest, KeepsWhatComesOfUncheckedOffsetsOutOfRegions) {

@@ -34,23 +34,22 @@ class GroupsRoutine final : public Routine {
   }
 
   size_t ScratchBytes(int64_t length, int64_t /*size*/) const override {
-    return sizeof(KeySet) + Blocks(length) * limit_ * state_bytes_;
+    return Blocks(length) * limit_ * state_bytes_;
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
     constexpr int64_t kSampledTiles = 16;
     if (operands.length == 0) return absl::OkStatus();
-    auto* set = reinterpret_cast<KeySet*>(operands.scratch.data());
+    ASSIGN_OR_RETURN(std::byte* const zeros, launcher.TakeZeros(sizeof(KeySet)));
     GroupArgs args{.length = operands.length,
                    .seed = RandomSeed() | 1,
-                   .set = set,
+                   .set = reinterpret_cast<KeySet*>(zeros),
                    .limit = static_cast<uint32_t>(limit_),
-                   .partials = set + 1,
+                   .partials = operands.scratch.data(),
                    .outputs = OutputsOf(operands),
                    .count = operands.count,
                    .ticket = launcher.ticket(),
                    .report = static_cast<uint32_t*>(launcher.mailbox())};
-    RETURN_IF_ERROR(launcher.Zero(set, offsetof(KeySet, keys)));
     while (true) {
       const bool is_sample = args.groups == 0;
       args.step = is_sample ? kernels::CeilDiv(policy_.Tiles(args.length), kSampledTiles) : 1;

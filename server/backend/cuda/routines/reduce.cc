@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <string>
 
-#include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "server/backend/cuda/routines/routines.h"
 #include "server/backend/cuda/routines/source.h"
@@ -12,6 +10,7 @@
 namespace warpmill::backend::cuda {
 namespace {
 
+using kernels::CeilDiv;
 using kernels::TilePolicy;
 
 class ReduceRoutine final : public Routine {
@@ -38,8 +37,7 @@ class ReduceRoutine final : public Routine {
   int64_t Blocks(int64_t length) const {
     constexpr int64_t kMaxTurns = 128;
     const int64_t tiles = policy_.Tiles(length);
-    return tiles <= wave_ ? std::max<int64_t>(tiles, 1)
-                          : kernels::CeilDiv(tiles, wave_ * kMaxTurns) * wave_;
+    return tiles <= wave_ ? std::max<int64_t>(tiles, 1) : CeilDiv(tiles, wave_ * kMaxTurns) * wave_;
   }
 
   TilePolicy policy_;
@@ -51,57 +49,60 @@ class ReduceRoutine final : public Routine {
 class SegmentsRoutine final : public Routine {
  public:
   SegmentsRoutine(const plan::Reduce& reduce, const plan::Formula& formula, const Target& target)
-      : policy_(target.Tune("segments", SegmentsPolicy(ShapeOfColumns(formula)))),
-        wave_(int64_t{target.multiprocessors} * policy_.blocks * policy_.threads /
-              kernels::kWarpSize),
-        piece_bytes_(kMaxFoldBytes * (2 * reduce.folds.size() + 1)) {
-    const std::string folds = Spell(reduce.folds);
-    Add(fold_, WriteFusedKernel("Segments", "SegmentArgs", formula, policy_, folds));
-    Add(join_, WriteKernel({"JoinSegments", "segments", policy_.threads, 1,
-                            "const __grid_constant__ SegmentArgs args",
-                            absl::StrFormat("  DeviceJoinSegments<%s, %s>(args);\n",
-                                            Spell("TilePolicy", policy_), folds)}));
+      : cuts_(reduce.cuts),
+        policy_(target.Tune("segments", SegmentsPolicy(ShapeOfColumns(formula)))),
+        wave_(int64_t{target.multiprocessors} * policy_.blocks * warps()),
+        piece_bytes_(2 * kernels::RoundUp(StateBytes(reduce.folds), 4)) {
+    Add(kernel_,
+        WriteFusedKernel("Segments", "SegmentArgs", formula, policy_, Spell(reduce.folds)));
   }
 
   size_t ScratchBytes(int64_t length, int64_t size) const override {
-    return kernels::SegmentArgs{
-               .length = length, .chunk = ChunkFor(length + size), .segments = size}
-               .Chunks() *
-           piece_bytes_;
+    const int64_t chunks = Chunked({.length = length, .size = size}).chunks;
+    return chunks * piece_bytes_ + Launcher::ScratchForZeros(chunks * sizeof(uint32_t));
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
-    const kernels::SegmentArgs args{operands.length,
-                                    ChunkFor(operands.length + operands.size),
-                                    static_cast<const int64_t*>(operands.aside),
-                                    operands.size,
-                                    OutputsOf(operands),
-                                    operands.scratch.data()};
-    const Grid grid{kernels::CeilDiv<int64_t>(args.Chunks(), policy_.threads / kernels::kWarpSize)};
-    RETURN_IF_ERROR(launcher.Launch(fold_, grid, FormulaArgsOf(operands), args));
-    return args.Chunks() > 1 ? launcher.Launch(join_, grid, args) : absl::OkStatus();
+    kernels::SegmentArgs args = Chunked(operands);
+    ASSIGN_OR_RETURN(std::byte* const zeros,
+                     launcher.TakeZeros(args.chunks * sizeof(uint32_t),
+                                        operands.scratch.data() + args.chunks * piece_bytes_));
+    args.outputs = OutputsOf(operands);
+    args.pieces = operands.scratch.data();
+    args.arrivals = reinterpret_cast<uint32_t*>(zeros);
+    return launcher.Launch(kernel_, {CeilDiv<int64_t>(args.chunks, warps())},
+                           FormulaArgsOf(operands), args);
   }
 
  private:
-  // Little work is spread over more warps.
-  int ChunkFor(int64_t work) const {
-    constexpr int64_t kShortest = 256;
-    return static_cast<int>(std::clamp<int64_t>(std::bit_ceil<uint64_t>(work / wave_), kShortest,
-                                                kernels::SegmentArgs::kLongestChunk));
+  int warps() const { return policy_.threads / kernels::kWarpSize; }
+
+  // Little work is spread over more warps. Even with none, a chunk checks the one offset.
+  kernels::SegmentArgs Chunked(const plan::Operands& operands) const {
+    const kernels::Offsets offsets = operands.OffsetsFor(cuts_);
+    const int64_t work = std::max<int64_t>(offsets.length + offsets.segments, 1);
+    const int bits = std::clamp<int>(std::bit_width<uint64_t>(work / wave_), 7, 12);
+    const auto chunks = CeilDiv(work, int64_t{1} << bits);
+    return {.offsets = offsets,
+            .chunk_bits = bits,
+            .chunks = chunks,
+            .checked_each = CeilDiv(offsets.segments + 1, chunks),
+            .density = static_cast<double>(offsets.segments) / static_cast<double>(work)};
   }
 
+  plan::Cuts cuts_;
   TilePolicy policy_;
   int64_t wave_;  // The warps that are resident at once.
   size_t piece_bytes_;
-  KernelId<FormulaWords, kernels::SegmentArgs> fold_;
-  KernelId<kernels::SegmentArgs> join_;
+  KernelId<FormulaWords, kernels::SegmentArgs> kernel_;
 };
 
 }  // namespace
 
 std::unique_ptr<Routine> Make(const plan::Reduce& reduce, const plan::Formula& formula,
                               const Target& target) {
-  if (reduce.segmented) return std::make_unique<SegmentsRoutine>(reduce, formula, target);
+  if (reduce.cuts != plan::Cuts::kNone)
+    return std::make_unique<SegmentsRoutine>(reduce, formula, target);
   return std::make_unique<ReduceRoutine>(reduce, formula, target);
 }
 

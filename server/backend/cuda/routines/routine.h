@@ -53,7 +53,11 @@ struct Grid {
 class Launcher {
  public:
   static constexpr size_t kMailboxBytes = 256;
-  static constexpr size_t kBoardBytes = 1 << 20;
+  static constexpr size_t kMaxZeros = 1 << 20;
+
+  // The scratch that TakeZeros() needs for any size.
+  static size_t ScratchForZeros(size_t size) { return size > kMaxZeros ? size : 0; }
+  absl::StatusOr<std::byte*> TakeZeros(size_t size, std::byte* scratch);
 
   template <class... Args>
   absl::Status Launch(KernelId<Args...> kernel, Grid grid,
@@ -64,16 +68,14 @@ class Launcher {
 
   virtual absl::Status Zero(void* device_memory, size_t size) = 0;
   virtual absl::Status Wait() = 0;
+  // Waits only until a kernel has made this word of the mailbox other than zero, and gives it.
+  virtual absl::StatusOr<uint32_t> Await(uint32_t& word) = 0;
 
   // A word of device memory that is zero between launches.
   virtual uint32_t* ticket() = 0;
-  // kBoardBytes of device memory, and a number above the high half of each of its words. A
-  // launch may put it there.
-  struct Board {
-    uint64_t* words;
-    uint32_t stamp;
-  };
-  virtual absl::StatusOr<Board> NextBoard() = 0;
+  // Up to kMaxZeros bytes of device memory that hold zeros, for the routine to use until it asks
+  // again or returns. They are cleared in bulk, which spares a short job a launch.
+  virtual absl::StatusOr<std::byte*> TakeZeros(size_t size) = 0;
   // Host memory that kernels can write.
   virtual void* mailbox() = 0;
 

@@ -6,40 +6,40 @@
 #include "base/status.h"
 #include "server/backend/cuda/routines/routines.h"
 #include "server/backend/cuda/routines/source.h"
-#include "server/backend/cuda/routines/tile_tree.h"
+#include "server/backend/cuda/routines/tiling.h"
 
 namespace warpmill::backend::cuda {
 namespace {
 
-using kernels::TilePolicy;
-using kernels::TileTree;
-
 class ScanRoutine final : public Routine {
  public:
-  ScanRoutine(const plan::Scan& scan, const plan::Formula& formula, const Target& target)
-      : state_bytes_(formula.results.size() == 1 ? StateBytes({&scan.fold, 1}) : kMaxFoldBytes) {
+  ScanRoutine(const plan::Scan& scan, const plan::Formula& formula, const Target& target) {
     const kernels::RowShape row = ShapeOf(formula, formula.results.size());
-    policy_ = target.Tune("scan", ScanPolicy(target.architecture, row));
+    const kernels::TilePolicy policy = target.Tune("scan", ScanPolicy(target.architecture, row));
+    tiling_ = {
+        .policy = policy,
+        .multiprocessors = target.multiprocessors,
+        .state_bytes = formula.results.size() == 1 ? StateBytes({&scan.fold, 1}) : kMaxFoldBytes,
+        .odd_unit = kernels::kWarpSize * 16 / row.widest_parked};
     const std::string arguments =
         absl::StrFormat("%s, %v, %v", Spell(scan.fold), scan.exclusive, scan.reverse);
-    Add(kernel_, WriteFusedKernel("Scan", "ScanArgs", formula, policy_, arguments,
-                                  policy_.TileSize() * row.parked));
+    Add(kernel_, WriteFusedKernel("Scan", "ScanArgs", formula, policy, arguments,
+                                  policy.TileSize() * row.parked));
   }
 
   size_t ScratchBytes(int64_t length, int64_t /*size*/) const override {
-    return TreeScratchBytes(policy_.Tiles(length), state_bytes_);
+    return tiling_.ScratchBytes(length);
   }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
-    ASSIGN_OR_RETURN(const TileTree tree,
-                     PlantTree(policy_.Tiles(operands.length), operands, launcher));
-    return launcher.Launch(kernel_, {tree.tiles}, FormulaArgsOf(operands),
-                           {operands.length, operands.outputs[0], operands.aside, tree});
+    if (operands.length == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const kernels::Parts parts, tiling_.Cut(operands, launcher));
+    return launcher.Launch(kernel_, {parts.tree.tiles}, FormulaArgsOf(operands),
+                           {parts, operands.outputs[0], operands.aside});
   }
 
  private:
-  TilePolicy policy_{};
-  int state_bytes_;
+  Tiling tiling_;
   KernelId<FormulaWords, kernels::ScanArgs> kernel_;
 };
 

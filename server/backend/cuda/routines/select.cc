@@ -9,13 +9,13 @@
 #include "base/status.h"
 #include "server/backend/cuda/routines/routines.h"
 #include "server/backend/cuda/routines/source.h"
-#include "server/backend/cuda/routines/tile_tree.h"
+#include "server/backend/cuda/routines/tiling.h"
 
 namespace warpmill::backend::cuda {
 namespace {
 
 using kernels::TilePolicy;
-using kernels::TileTree;
+using Mode = plan::Select::Mode;
 
 // A kernels::PackingPass.
 class PackingRoutine : public Routine {
@@ -23,51 +23,34 @@ class PackingRoutine : public Routine {
   explicit PackingRoutine(bool fills_slab = false) : fills_slab_(fills_slab) {}
 
   size_t ScratchBytes(int64_t length, int64_t /*size*/) const final {
-    return TreeScratchBytes(TilesFor(length), state_bytes_);
+    return tiling_.ScratchBytes(length);
   }
 
  protected:
   void AddKernel(std::string_view name, const plan::Formula& formula, TilePolicy policy,
                  std::string_view arguments, int row_bytes, int state_bytes, const Target& target) {
-    policy_ = policy;
-    state_bytes_ = state_bytes;
-    wave_ = int64_t{target.multiprocessors} * policy.blocks;
-    Add(kernel_,
-        WriteFusedKernel(
-            name, "SelectArgs", formula, policy, arguments,
-            warps() * (fills_slab_ ? policy.WarpSize() : policy.PackedSize()) * row_bytes));
+    tiling_ = {policy, target.multiprocessors, state_bytes};
+    const int slab = fills_slab_ ? policy.WarpSize() : policy.PackedSize();
+    Add(kernel_, WriteFusedKernel(name, "SelectArgs", formula, policy, arguments,
+                                  policy.threads / kernels::kWarpSize * slab * row_bytes));
   }
 
   absl::Status Launch(const kernels::OutputList& outputs, const plan::Operands& operands,
                       Launcher& launcher) const {
-    ASSIGN_OR_RETURN(const TileTree tree, PlantTree(TilesFor(operands.length), operands, launcher));
+    ASSIGN_OR_RETURN(const kernels::Parts parts, tiling_.Cut(operands, launcher));
     // Blocks come and go, so that urgent kernels find room. With some to spare, the tiles run out
     // while all multiprocessors are still busy.
     constexpr int kTurns = 16;
-    const int turns = tree.tiles > wave_ && !fills_slab_ ? kTurns : 1;
-    return launcher.Launch(
-        kernel_, {turns > 1 ? tree.tiles / turns + wave_ : tree.tiles}, FormulaArgsOf(operands),
-        {operands.length, outputs, operands.count, PartFor(operands.length), turns, tree});
+    const int64_t tiles = parts.tree.tiles;
+    const int64_t wave = int64_t{tiling_.multiprocessors} * tiling_.policy.blocks;
+    const int turns = tiles > wave && !fills_slab_ ? kTurns : 1;
+    return launcher.Launch(kernel_, {turns > 1 ? tiles / turns + wave : tiles},
+                           FormulaArgsOf(operands), {parts, outputs, operands.count, turns});
   }
 
  private:
-  int warps() const { return policy_.threads / kernels::kWarpSize; }
-
-  // A short array is spread over more blocks.
-  int PartFor(int64_t length) const {
-    const int64_t batch = policy_.WarpSize() / policy_.lines * policy_.batch;
-    return static_cast<int>(std::min<int64_t>(
-        kernels::RoundUp(length / (wave_ * warps()) + 1, batch), policy_.WarpSize()));
-  }
-  // One runs even for no elements, to give their count.
-  int64_t TilesFor(int64_t length) const {
-    return std::max<int64_t>(kernels::CeilDiv<int64_t>(length, warps() * PartFor(length)), 1);
-  }
-
-  TilePolicy policy_{};
-  int state_bytes_ = 0;
+  Tiling tiling_;
   bool fills_slab_;
-  int64_t wave_ = 0;  // The blocks that are resident at once.
   KernelId<FormulaWords, kernels::SelectArgs> kernel_;
 };
 
@@ -75,8 +58,9 @@ class PackingRoutine : public Routine {
 class SelectRoutine final : public PackingRoutine {
  public:
   SelectRoutine(const plan::Select& select, plan::Formula formula, const Target& target)
-      : PackingRoutine(select.partition) {
+      : PackingRoutine(select.mode == Mode::kPartition) {
     using plan::Node;
+    const bool partition = select.mode == Mode::kPartition;
     kernels::RowShape row = ShapeOfColumns(formula);
     unsigned indices = 0;
     unsigned gaps = 0;
@@ -93,8 +77,9 @@ class SelectRoutine final : public PackingRoutine {
       row.parked += plan::Width(formula.result_type(k));
     }
     AddKernel("Select", formula,
-              target.Tune("select", SelectPolicy(target.architecture, row, select.partition)),
-              absl::StrFormat("SelectShape{%v, %d, %d}", select.partition, indices, gaps),
+              target.Tune("select", SelectPolicy(target.architecture, row, partition)),
+              absl::StrFormat("SelectShape{%v, %v, %d, %d}", partition, select.mode == Mode::kSpans,
+                              indices, gaps),
               row.parked, gaps != 0 ? 16 : 8, target);
   }
 

@@ -14,13 +14,18 @@ using kernels::SortTables;
 // Cuts scratch memory into arrays. Without memory, it only adds up their sizes.
 class ScratchCutter {
  public:
-  explicit ScratchCutter(std::span<std::byte> scratch = {}) : base_(scratch.data()) {}
+  explicit ScratchCutter(std::byte* base) : base_(base) {}
 
   template <class T = std::byte>
   T* Take(int64_t count) {
     std::byte* start = base_ == nullptr ? nullptr : base_ + size_;
     size_ += memory::Allocator::Footprint(count * sizeof(T));
     return reinterpret_cast<T*>(start);
+  }
+
+  template <class T>
+  kernels::SortList<T> TakeList(int64_t room) {
+    return {Take<T>(room), room};
   }
 
   size_t size() const { return size_; }
@@ -35,7 +40,8 @@ class ScratchCutter {
 SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
                        bool segmented, std::span<std::byte> scratch) {
   constexpr int64_t kDigits = kernels::kDigits;
-  buckets = shape.narrow()
+  buckets = segmented ? 1
+            : shape.narrow()
                 ? 1 << (8 * shape.key_bytes)
                 : std::min(CeilDiv<int64_t>(length, policy.BucketSize()), kDigits * kDigits);
   // Two splits share the bits evenly, as fewer digits make longer runs.
@@ -45,39 +51,49 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
 
   // Bounds for any later level. A segment of c capacities has under 1.6c + 1 parts, and fewer than
   // four digits for each.
-  const int64_t segments = shape.narrow() ? 0 : length / policy.Capacity();
+  const int64_t segments = shape.narrow() ? 0 : CeilDiv<int64_t>(length, policy.Capacity());
   const int64_t digits =
       std::max<int64_t>(int64_t{coarse_digits} << fine_bits, 11 * (segments + 1));
   const int64_t tiles = length / policy.TileSize() + std::max<int64_t>(segments, coarse_digits);
 
-  ScratchCutter cutter(scratch);
+  ScratchCutter cutter(scratch.data());
   tables.tally = cutter.Take<kernels::SortTally>(1);
   tables.counts = cutter.Take<uint64_t>(digits);
-  tables.curve = cutter.Take<kernels::SortCurve>(shape.narrow() ? 0 : 1);
-  first_level_zeros = cutter.size();
   tables.settled = cutter.Take<kernels::SettledRun>(shape.narrow() ? buckets : digits / 2);
   if (!shape.narrow()) {
     tables.splitters = cutter.Take(digits / 2 * shape.key_bytes);
-    tables.segments = cutter.Take<kernels::SortSegment>(segments);
-    tables.next_segments = cutter.Take<kernels::SortSegment>(segments);
-    tables.finishes = cutter.Take<kernels::SortRange>(
-        digits + (segmented ? length / policy.Small().Capacity() : 0));
-    tables.small_finishes =
-        cutter.Take<kernels::SortRange>(segmented ? length / kernels::TinySegments::kLongest : 0);
+    tables.segments = cutter.TakeList<kernels::SortSegment>(segments);
+    tables.next_segments = cutter.TakeList<kernels::SortSegment>(segments);
+    tables.finishes = cutter.TakeList<kernels::SortRange>(
+        digits +
+        (segmented ? length / policy.Small().Capacity() + kernels::TinySegments::kFew : 0));
+    tables.small_finishes = cutter.TakeList<kernels::SortRange>(
+        segmented ? length / kernels::TinySegments::kLongest : 0);
   }
   if (!shape.narrow() || shape.stable()) {
     tables.cursors = cutter.Take<uint64_t>(digits);
-    tables.coarse_cursors =
-        cutter.Take<uint64_t>(int64_t{coarse_digits} * SortTables::kCoarseStride);
+    tables.coarse_cursors = cutter.Take<uint64_t>(kDigits * SortTables::kCoarseStride);
     tables.tiles = cutter.Take<kernels::SortTile>(tiles);
     spare.keys = cutter.Take(length * shape.key_bytes);
   }
+  if (shape.stable() || (shape.has_radix() && !segmented)) {
+    status_words = SortTables::kFirstStatus + tiles * kDigits;
+    tables.statuses = cutter.Take<uint64_t>(status_words);
+  }
   if (shape.stable()) {
-    tables.statuses = cutter.Take<uint64_t>(SortTables::kFirstStatus + tiles * kDigits);
     spare.values = cutter.Take(length * shape.payload_bytes);
     if (shape.indices) spare_indices = cutter.Take(length * shape.payload_bytes);
   }
   scratch_bytes = cutter.size();
+}
+
+size_t SortLayout::PlaceFirstLevel(SortTables& first, std::byte* zeros) const {
+  ScratchCutter cutter(zeros);
+  first.tally = cutter.Take<kernels::SortTally>(1);
+  first.counts = cutter.Take<uint64_t>(
+      std::max<int64_t>(int64_t{coarse_digits} << fine_bits, sizeof(uint32_t) * kernels::kDigits));
+  first.curve = cutter.Take<kernels::SortCurve>(1);
+  return cutter.size();
 }
 
 MergeLayout::MergeLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length,
@@ -90,7 +106,7 @@ MergeLayout::MergeLayout(kernels::SortShape shape, kernels::SortPolicy policy, i
   passes = static_cast<int>(std::bit_width<uint64_t>((units - 1) / (run / kUnit)));
   run = static_cast<int>(CeilDiv(units, int64_t{1} << passes)) * kUnit;
 
-  ScratchCutter cutter(scratch);
+  ScratchCutter cutter(scratch.data());
   spare.keys = cutter.Take(length * shape.key_bytes);
   spare.values = cutter.Take(length * (shape.indices ? 8 : shape.payload_bytes));
   scratch_bytes = cutter.size();

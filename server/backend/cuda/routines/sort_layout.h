@@ -14,13 +14,16 @@ struct SortLayout {
   SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int64_t length, bool segmented,
              std::span<std::byte> scratch = {});
 
+  // Puts the tables that the first level needs as zeros there, and gives their size in bytes.
+  size_t PlaceFirstLevel(kernels::SortTables& first, std::byte* zeros) const;
+
   // The first level.
   uint32_t buckets;
   uint32_t fine_bits;
   uint32_t coarse_digits;  // With just one, there is no coarse split.
 
   kernels::SortTables tables{};
-  size_t first_level_zeros;  // Bytes from the tally on.
+  int64_t status_words = 0;
   // The keys move between `spare` and the output. Indices move between `spare` and `spare_indices`,
   // as they are narrower than the output's.
   kernels::SortSide spare{};

@@ -38,13 +38,9 @@ std::string Variables(std::span<const int> nodes) {
                        [](std::string* out, int node) { absl::StrAppend(out, "v", node); });
 }
 
-bool IsPrevious(const Node& node) {
-  return node.kind == Node::Kind::kGather && node.arguments[2] != Node::kNone;
-}
-
-bool NeedsPrevious(const Formula& formula, size_t column) {
+bool HasNeighbours(const Formula& formula, int column) {
   return std::ranges::any_of(formula.nodes, [&](const Node& node) {
-    return IsPrevious(node) && std::cmp_equal(node.arguments[2], column);
+    return node.is_neighbour() && node.arguments[2] == column;
   });
 }
 
@@ -61,7 +57,10 @@ std::string ValueOf(const Node& node) {
     case Node::Kind::kScalar:
       return absl::StrFormat("*formula.Column<%s>(%d)", type, node.slot);
     case Node::Kind::kGather:
-      if (IsPrevious(node)) return absl::StrFormat("pair%d.previous", node.arguments[2]);
+      if (node.is_neighbour()) {
+        return absl::StrFormat("around%d.%s", node.arguments[2],
+                               node.function == plan::Function::kAdd ? "next" : "previous");
+      }
       return absl::StrFormat("formula.Gather<%s>(%d, %s)", type, node.slot, arguments);
     case Node::Kind::kSearch:
       return absl::StrFormat("formula.Search<%v>(%d, %s)",
@@ -84,13 +83,15 @@ std::string WriteSource(const Formula& formula) {
   std::string parameters;
   std::string statements;
   std::string columns;
-  for (size_t n = 0; n < formula.nodes.size(); ++n) {
+  for (int n = 0; n < std::ssize(formula.nodes); ++n) {
     const Node& node = formula.nodes[n];
     const std::string variable = absl::StrCat(Spell(node.type), " v", n);
-    if (node.kind == Node::Kind::kColumn && NeedsPrevious(formula, n)) {
-      absl::StrAppend(&parameters, ", Neighbours<", Spell(node.type), "> pair", n);
-      absl::StrAppend(&columns, ", WithPrevious<", Spell(node.type), ">{", ValueOf(node), "}");
-      absl::StrAppend(&statements, "  const ", variable, " = pair", n, ".current;\n");
+    if (node.kind == Node::Kind::kColumn && HasNeighbours(formula, n)) {
+      const Node* next = formula.NextOf(n);
+      absl::StrAppend(&parameters, ", Neighbours<", Spell(node.type), "> around", n);
+      absl::StrAppend(&columns, ", WithNeighbours<", Spell(node.type), ">{", ValueOf(node), ", ",
+                      next != nullptr ? ValueOf(formula.nodes[next->arguments[1]]) : "0", "}");
+      absl::StrAppend(&statements, "  const ", variable, " = around", n, ".current;\n");
     } else if (node.kind == Node::Kind::kColumn) {
       absl::StrAppend(&parameters, ", ", variable);
       absl::StrAppend(&columns, ", ", ValueOf(node));
@@ -117,7 +118,7 @@ std::string SpellArgs(const Formula& formula) {
 
 // Roughly, how many simple nodes compile to as much code.
 int CodeSize(const Node& node) {
-  if (node.kind == Node::Kind::kConstant || IsPrevious(node)) return 0;
+  if (node.kind == Node::Kind::kConstant || node.is_neighbour()) return 0;
   if (node.kind == Node::Kind::kGather) return 4;
   if (node.kind == Node::Kind::kSearch) return 20;
   if (node.kind != Node::Kind::kCall) return 1;

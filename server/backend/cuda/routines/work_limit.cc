@@ -11,7 +11,7 @@ constexpr int64_t kBudget = int64_t{1} << 41;
 constexpr int kRandomAccess = 500;
 
 int WorstCost(const Node& node) {
-  if (node.kind == Node::Kind::kGather) return node.arguments[2] == Node::kNone ? kRandomAccess : 2;
+  if (node.kind == Node::Kind::kGather) return node.is_neighbour() ? 2 : kRandomAccess;
   if (node.kind == Node::Kind::kSearch) return 20 * kRandomAccess;
   if (node.kind == Node::Kind::kCheck) return kRandomAccess;  // It may write to the host.
   if (node.kind != Node::Kind::kCall) return 2;
