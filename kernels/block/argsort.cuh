@@ -10,7 +10,7 @@ namespace warpmill::kernels {
 template <int kThreads, int kItems, int kBinsEach>
 class BlockArgsort {
   template <class Word>
-  using Sorter = BlockSort<Word, kThreads, kItems, kBinsEach>;
+  using Sorter = BlockSort<Word, kThreads, kItems, kBinsEach, /*kDistinct=*/true>;
   static constexpr int kIndexBits = kThreads * kItems <= 1 << 14 ? 14 : 15;
   static constexpr u32 kIndexMask = (1 << kIndexBits) - 1;
   static_assert(kThreads * kItems <= 1 << kIndexBits);

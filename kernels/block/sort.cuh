@@ -33,8 +33,10 @@ WARPMILL_DEVICE CodeRange<Code> BlockRange(const Array<Code, kItems>& codes) {
 //
 // A counting sort spreads the codes linearly over about as many bins as there are codes, however
 // wide they are. That leaves only short stretches out of order, which a few rounds of
-// transpositions mend. Where bins are too crowded for that, a merge sort takes over.
-template <OneOf<u32, u64> Code, int kThreads, int kItems, int kBinsEach>
+// transpositions mend. In bins of some dozens each code counts those below it instead, and where
+// they are more crowded still, a merge sort takes over. If the codes are known to be kDistinct, a
+// crowded bin is never in order by itself, which tells early what will be needed.
+template <OneOf<u32, u64> Code, int kThreads, int kItems, int kBinsEach, bool kDistinct = false>
 class BlockSort {
   static constexpr int kBins = kThreads * kBinsEach;
   static constexpr int kMaxRounds = 16;
@@ -65,8 +67,9 @@ class BlockSort {
     const BinOf bin_of(range);
     ForEachItem<Layout>(count, [&](int j) { atomicAdd(&storage.bins[bin_of(codes[j])], 1); });
     __syncthreads();
-    ScanBins(storage);
-    __syncthreads();
+    bool crowded = ScanBins(storage) >= kMaxRounds;
+    if constexpr (kDistinct) crowded = __syncthreads_or(crowded);
+    else __syncthreads();
     ForEachItem<Layout>(
         count, [&](int j) { return atomicAdd(&storage.bins[bin_of(codes[j])], 1); },
         [&](int j, u32 place) { storage.codes[place] = codes[j]; });
@@ -77,11 +80,13 @@ class BlockSort {
     __syncthreads();
     if (bin_of.IsExact()) return;
 
-    bool sorted = MendWarps(storage, count);
-    __syncthreads();
-    sorted &= MendSeams(storage, count);
-    if (__syncthreads_and(sorted)) return;
-    BlockMergeSort<kThreads, kItems>(storage.codes, count, [](Code a, Code b) { return a < b; });
+    if (!kDistinct || !crowded) {
+      bool sorted = MendWarps(storage, count);
+      __syncthreads();
+      sorted &= MendSeams(storage, count);
+      if (__syncthreads_and(sorted)) return;
+    }
+    SortCrowded(storage, count, bin_of);
   }
 
  private:
@@ -119,14 +124,16 @@ class BlockSort {
     return reinterpret_cast<Bins*>(storage.bins + threadIdx.x * kBinsEach);
   }
 
-  // Turns the bins' sizes into their starts.
-  WARPMILL_DEVICE static void ScanBins(Storage& storage) {
+  // Turns the bins' sizes into their starts. Gives all bits that this thread's sizes have.
+  WARPMILL_DEVICE static u32 ScanBins(Storage& storage) {
     Bins* own = OwnBins(storage);
     u32 sum = 0;
+    u32 bits = 0;
 #pragma unroll
     for (int j = 0; j < kBinsEach / 4; ++j) {
       const Bins sizes = own[j];
       sum += sizes[0] + sizes[1] + sizes[2] + sizes[3];
+      bits |= sizes[0] | sizes[1] | sizes[2] | sizes[3];
     }
     u32 next = Sums(sum, storage.sums).Exclusive();
 #pragma unroll
@@ -134,6 +141,7 @@ class BlockSort {
       const Bins sizes = own[j];
       own[j] = Bins::Of([&](int i) { return (next += sizes[i]) - sizes[i]; });
     }
+    return bits;
   }
 
   // Each warp sorts its own stretch of the codes, and returns whether it could.
@@ -165,6 +173,74 @@ class BlockSort {
     const Code merged = WarpMergeHalves(around[Lane()]);
     around[Lane()] = merged;
     return around[-1] <= merged && merged <= around[kWarpSize];
+  }
+
+  // Once the codes are in their bins, which then hold their ends.
+  WARPMILL_DEVICE static u32 StartOf(const Storage& storage, u32 bin) {
+    return bin == 0 ? 0 : storage.bins[bin - 1];
+  }
+
+  __device__ __noinline__ static void SortCrowded(Storage& storage, int count, BinOf bin_of) {
+    constexpr u32 kMostComparisons = 96;  // For each code, on average.
+    u32 comparisons = 0;
+    for (u32 bin = threadIdx.x; bin < kBins; bin += kThreads) {
+      const u32 size = storage.bins[bin] - StartOf(storage, bin);
+      comparisons += size * size;
+    }
+    if (Sums(comparisons, storage.sums).Total() <= kMostComparisons * count) {
+      RankInBins(storage, count, bin_of);
+    } else {
+      // A short stretch is far quicker to sort in a warp's registers than by five merges.
+      constexpr bool kByWarps = kItems <= 8;
+      if constexpr (kByWarps) SortWarps(storage, count);
+      BlockMergeSort<kThreads, kItems, kByWarps ? kWarpSize : 0>(
+          storage.codes, count, [](Code a, Code b) { return a < b; });
+    }
+  }
+
+  WARPMILL_DEVICE static void RankInBins(Storage& storage, int count, BinOf bin_of) {
+    using Pair = Vector<Code, 2>;
+    Array<u16, kItems> ranks;
+#pragma unroll 1
+    for (int j = 0, place = int(threadIdx.x); place < count; ++j, place += kThreads) {
+      const Code code = storage.codes[place];
+      const u32 bin = bin_of(code);
+      // A code from the bin on either side counts as it should.
+      const int start = int(StartOf(storage, bin) & ~1U);
+      const int end = int(storage.bins[bin]);
+      int rank = start;
+#pragma unroll 4
+      for (int other = start; other < end; other += 2) {
+        const Pair pair = *reinterpret_cast<const Pair*>(storage.codes + other);
+#pragma unroll
+        for (int i = 0; i < 2; ++i) {
+          rank += pair[i] < code || (!kDistinct && pair[i] == code && other + i < place);
+        }
+      }
+      ranks[j] = u16(rank);
+    }
+    Array<Code, kItems> codes;
+    ForEachItem<Layout>(count,
+                        [&](int j) { codes[j] = storage.codes[threadIdx.x + j * kThreads]; });
+    __syncthreads();
+    ForEachItem<Layout>(count, [&](int j) { storage.codes[ranks[j]] = codes[j]; });
+    __syncthreads();
+  }
+
+  // Each warp sorts its own stretch of the codes, whatever their order.
+  WARPMILL_DEVICE static void SortWarps(Storage& storage, int count) {
+    if (Warp() * kWarpCodes >= count) return;
+    Code* stretch = storage.codes + Warp() * kWarpCodes;
+    Array<Code, 8> codes;
+#pragma unroll
+    for (int j = 0; j < 8; ++j)
+      codes[j] = j < kItems ? stretch[j * kWarpSize + Lane()] : Highest<Code>();
+    WarpGroupSort(codes, kWarpSize);
+    __syncwarp();
+#pragma unroll
+    for (int j = 0; j < 8; ++j) {
+      if (const int place = Lane() * 8 + j; place < kWarpCodes) stretch[place] = codes[j];
+    }
   }
 };
 

@@ -127,6 +127,7 @@ struct ReduceArgs {
 struct SegmentArgs {
   Offsets offsets;
   int chunk_bits;
+  int longest_uncut;  // Of a segment.
   i64 chunks;
   i64 checked_each;  // How many offsets a chunk checks.
   double density;    // The segments' share of all rows and segments.

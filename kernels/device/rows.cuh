@@ -12,7 +12,7 @@ WARPMILL_DEVICE void ForEachLine(const SourceType& source, i64 length, Visit vis
   const i64 stride = i64{gridDim.x} * kPolicy.TileSize();
   for (i64 first = i64{blockIdx.x} * kPolicy.TileSize() + Warp() * kPolicy.WarpSize();
        first < length; first += stride) {
-    WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch>(
+    WarpLoad<kPolicy.items, kPolicy.lines, kPolicy.batch, kPolicy.ahead != 0>(
         source, first, length,
         [&](int offset, const auto& rows, int valid) { visit(first + offset, rows, valid); });
   }

@@ -21,8 +21,6 @@ class SegmentsKernel {
   static_assert(Fold::kCommutative);
   static constexpr int kInFlight = 2 * kPolicy.batch;
 
-  static constexpr int kLongestUncut = 1024;
-
   struct Pieces {
     State first;  // Of the segment that began in an earlier chunk and ends in this one.
     State last;   // Of the segment that is open at the chunk's end.
@@ -44,7 +42,7 @@ class SegmentsKernel {
     const Cut from = CutAt(args, chunk);
     Cut to = CutAt(args, chunk + 1);
     // Wrong offsets must not make a chunk longer.
-    const int longest = (1 << args.chunk_bits) + kLongestUncut;
+    const int longest = (1 << args.chunk_bits) + args.longest_uncut;
     to.segment = Clamp(to.segment, from.segment, from.segment + longest);
     to.row = Clamp(to.row, from.row, from.row + longest);
     to.inside &= to.segment < args.offsets.segments;
@@ -81,7 +79,7 @@ class SegmentsKernel {
     const auto in_range = [&](i64 row) { return Clamp<i64>(row, 0, offsets.length); };
     const i64 begin = in_range(offsets[segment]);
     const i64 end = in_range(offsets[Min(segment + 1, offsets.segments)]);
-    const i64 row = end - begin > kLongestUncut ? in_range(place - segment) : begin;
+    const i64 row = end - begin > args.longest_uncut ? in_range(place - segment) : begin;
     return {segment, row, row > begin};
   }
 
@@ -127,7 +125,7 @@ class SegmentsKernel {
                                            Cut from, Cut to, Done done) {
     const int rows = int(to.row - from.row);
     const int count = int(to.segment - from.segment) + to.inside;
-    const u32 wanted = u32(rows) / u32(Max(count, 1) * kInFlight);
+    const u32 wanted = u32(Max(rows - 1, 0)) / u32(Max(count, 1) * kInFlight);
     const int log_group = Min(32 - LeadingZeros(wanted), 5);
     const int group = 1 << log_group;
     const int member = Lane() % group;

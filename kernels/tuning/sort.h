@@ -14,6 +14,8 @@ struct SortShape {
   WARPMILL_INLINE constexpr bool stable() const { return payload_bytes > 0; }
   // Narrow keys have a bucket for each value, so no bucket needs sorting.
   WARPMILL_INLINE constexpr bool narrow() const { return key_bytes <= 2; }
+  // Keys that tie are then the same, and can be made from their code.
+  WARPMILL_INLINE constexpr bool has_counting() const { return !stable(); }
   // For these, a pass for each byte is few enough to fall back on.
   WARPMILL_INLINE constexpr bool has_radix() const { return key_bytes == 4; }
   // Keys and payload take turns in one staging area.
@@ -71,16 +73,20 @@ struct SortPolicy {
   }
 };
 
-// Whether a radix sort would be quicker than buckets, if this share of the keys overfills its
-// bucket, and this share equals many other keys. Crowded keys take a further level, which costs as
-// much to start as some millions of keys; those that differ may take several.
-WARPMILL_INLINE constexpr bool PrefersRadix(i64 length, float crowded, float repeated,
-                                            int radix_percent) {
+// How the keys are sorted. Only for buckets does the first level go on from the sample.
+enum class SortRoute : u32 { kUndecided, kBuckets, kSplitters, kRadix, kCounting };
+
+// For keys of which one share would overfill its bucket, and one share equals many others. Crowded
+// keys take a further level, which costs as much to start as some millions of keys do; those that
+// differ may take several.
+WARPMILL_INLINE constexpr SortRoute RouteFor(SortShape shape, i64 length, float crowded,
+                                             float repeated, int radix_percent) {
   constexpr float kByChance = 0.08F;
   const float differing = Max(crowded - repeated, 0.0F);
+  if (!shape.has_radix()) return differing > 0.8F ? SortRoute::kSplitters : SortRoute::kBuckets;
   const float more =
       crowded < kByChance ? 0 : 4e6F / float(length) + 0.7F * crowded + 1.5F * differing;
-  return 100 * more >= float(radix_percent);
+  return 100 * more >= float(radix_percent) ? SortRoute::kRadix : SortRoute::kBuckets;
 }
 
 constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
@@ -97,10 +103,11 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
                     .finish_bins = 12,
                     .fill_percent = 85,
                     .ahead = 32,
-                    .longest_merged = shape.key_bytes == 1 ? 6144
-                                      : shape.narrow()     ? 1 << 19
-                                                           : 3 << 19,
-                    .radix_percent = shape.stable() ? 35 : 100};
+                    .longest_merged = shape.key_bytes == 1                ? 6144
+                                      : shape.narrow() && !shape.stable() ? 1 << 16
+                                      : shape.key_bytes <= 4              ? 1 << 19
+                                                                          : 3 << 19,
+                    .radix_percent = shape.stable() ? 30 : 75};
   while (policy.SplitBytes(shape, shape.has_radix()) >
          architecture.SharedBytesEach(policy.split_blocks)) {
     policy.split_items -= 4;

@@ -15,7 +15,7 @@ struct TilePolicy {
   int items;
   int lines;
   int batch;
-  int ahead = 0;
+  int ahead = 0;  // 1 to load the next batch before working on this one.
 
   WARPMILL_INLINE constexpr int WarpSize() const { return kWarpSize * items * lines; }
   WARPMILL_INLINE constexpr int TileSize() const { return threads * items * lines; }
@@ -28,8 +28,7 @@ struct TilePolicy {
   // a very short one is spared the talk between them.
   constexpr int PartFor(i64 length, int multiprocessors) const {
     const i64 all = Max<i64>(CeilDiv<i64>(length, threads * items), 1);
-    i64 each = all <= 2 ? all : CeilDiv<i64>(all, multiprocessors);
-    if (each > batch) each = RoundUp<i64>(CeilDiv<i64>(each, all <= 2 ? 1 : blocks), batch);
+    const i64 each = all <= 2 ? all : CeilDiv<i64>(all, i64{multiprocessors} * blocks);
     return kWarpSize * items * int(Min<i64>(each, lines));
   }
 };
@@ -147,7 +146,7 @@ constexpr TilePolicy RunsPolicy(Architecture architecture, RowShape row) {
   const int lines = Clamp(8192 / line_bytes, 1, 8);
   const int warps = Min(architecture.SharedBytesEach(2) / (PackedLines(lines) * line_bytes),
                         row.nodes > tuning::kHeavyNodes ? 8 : 12);
-  return {warps * kWarpSize, 2, items, lines, 1};
+  return {warps * kWarpSize, 2, items, lines, 1, /*ahead=*/items * row.loaded <= 64};
 }
 
 }  // namespace warpmill::kernels

@@ -12,25 +12,27 @@ WARPMILL_DEVICE bool IsVectorAligned(const T* address) {
   return reinterpret_cast<u64>(address) % alignof(Vector<T, kSize>) == 0;
 }
 
-// Packed elements are read as the aligned words that hold them, so up to 3 bytes on either side are
-// read too.
+// The first `valid` elements of a vector; the others mean nothing. Packed elements are read as the
+// aligned words that hold them, so up to 3 bytes on either side are read too.
 template <int kSize, class T>
-WARPMILL_DEVICE Vector<T, kSize> LoadUnaligned(const T* from) {
+WARPMILL_DEVICE Vector<T, kSize> LoadUnaligned(const T* from, int valid = kSize) {
   using Result = Vector<T, kSize>;
   if constexpr (sizeof(typename Result::Word) == 4 && sizeof(T) < 4) {
     const int skew = int(reinterpret_cast<u64>(from) % 4);
     const u32* words = reinterpret_cast<const u32*>(reinterpret_cast<const u8*>(from) - skew);
+    const int end = valid > 0 ? skew + valid * int{sizeof(T)} : 0;
+    const auto word = [&](int i) { return 4 * i < end ? words[i] : 0; };
     Result vector;
-    u32 low = words[0];
+    u32 low = word(0);
 #pragma unroll
     for (int i = 0; i < Result::kWords; ++i) {
-      const u32 high = i + 1 < Result::kWords || skew != 0 ? words[i + 1] : 0;
+      const u32 high = word(i + 1);
       vector.words[i] = __funnelshift_r(low, high, 8 * skew);
       low = high;
     }
     return vector;
   } else {
-    return Result::Of([&](int i) { return from[i]; });
+    return Result::Of([&](int i) { return i < valid ? from[i] : T{}; });
   }
 }
 
@@ -78,23 +80,19 @@ WARPMILL_DEVICE auto LoadVectors(WithNeighbours<T> around, i64 index) {
   return loaded;
 }
 
-// The first `valid` elements from `index` on. All their loads start before any is needed.
+// One vector, of which only the first `valid` elements exist.
 template <int kSize, class T>
 WARPMILL_DEVICE Vector<T, kSize> LoadSome(const T* column, i64 index, int valid) {
-  const T* from = column + index;
-  if (valid == kSize && IsVectorAligned<kSize>(from)) {
-    return *reinterpret_cast<const Vector<T, kSize>*>(from);
-  }
-  return Vector<T, kSize>::Of([&](int i) { return i < valid ? from[i] : T{}; });
+  return LoadUnaligned<kSize>(column + index, valid);
 }
 
 template <int kSize, class T>
 WARPMILL_DEVICE auto LoadSome(WithNeighbours<T> around, i64 index, int valid) {
-  if (valid == 0) return VectorWithNeighbours<T, kSize>{};
-  const bool has_more = valid < kSize && index + valid < around.length;
-  return VectorWithNeighbours<T, kSize>{around.Before(index),
-                                        LoadSome<kSize>(around.column, index, valid + has_more),
-                                        valid == kSize ? around.After(index + kSize - 1) : T{}};
+  const bool has_next = valid > 0 && index + valid < around.length;
+  return VectorWithNeighbours<T, kSize>{
+      valid > 0 ? around.Before(index) : T{},
+      LoadUnaligned<kSize>(around.column + index, Min(valid + has_next, kSize)),
+      valid == kSize && has_next ? around.column[index + kSize] : T{}};
 }
 
 // Reads the rows from `first` to `end`, but at most kLines lines of them. A line is kItems
@@ -104,7 +102,8 @@ WARPMILL_DEVICE auto LoadSome(WithNeighbours<T> around, i64 index, int valid) {
 //   visit(offset, rows, valid)
 //
 // with their first row's distance from `first`. Only the first `valid` rows lie below `end`; the
-// others are zero, and the source is not asked for them.
+// others are zero, and the source is not asked for them. With kAhead, the next batch is on its way
+// while one is visited, which takes twice the registers.
 template <int kItems, int kLines, int kBatch, bool kAhead = false, class SourceType, class Visit>
 WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 end, Visit visit) {
   static_assert(kLines % kBatch == 0);
@@ -143,25 +142,37 @@ WARPMILL_DEVICE void WarpLoad(const SourceType& source, i64 first, i64 end, Visi
     }
   }
 
+  if (start == available) return;
+
+  // What is left is less than a batch. Its lines too are loaded together, and then move up a queue,
+  // so that one copy of the code serves them all.
+  const auto valid_at = [&](int offset) { return Clamp(available - offset, 0, kItems); };
+  const auto load_line = [&](int offset) {
+    const auto load = [&](auto... column) {
+      return MakeTuple(LoadSome<kItems>(column, first + offset, valid_at(offset))...);
+    };
+    return Apply(load, source.columns);
+  };
+  Array<decltype(load_line(0)), kBatch> queue;
+#pragma unroll
+  for (int line = 0; line < kBatch; ++line) queue[line] = load_line(start + line * kLine + own);
 #pragma unroll 1
   for (; start < available; start += kLine) {
     const int offset = start + own;
+    const int valid = valid_at(offset);
     const i64 index = first + offset;
     __builtin_assume(index >= 0);
-    const int valid = Clamp(available - offset, 0, kItems);
-    const auto load = [&](auto... column) {
-      return MakeTuple(LoadSome<kItems>(column, index, valid)...);
-    };
-    const auto loaded = Apply(load, source.columns);
 #pragma unroll
     for (int i = 0; i < kItems; ++i) {
       const auto evaluate = [&](const auto&... vectors) {
         return source.function(index + i, vectors[i]...);
       };
       rows[i] = {};
-      if (i < valid) rows[i] = Apply(evaluate, loaded);
+      if (i < valid) rows[i] = Apply(evaluate, queue[0]);
     }
     visit(offset, rows, valid);
+#pragma unroll
+    for (int line = 1; line < kBatch; ++line) queue[line - 1] = queue[line];
   }
 }
 

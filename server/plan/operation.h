@@ -170,12 +170,15 @@ struct Sort {
   // counts from the start of the whole array. Wrong offsets give zeros.
   Cuts cuts = Cuts::kNone;
   bool wants_keys = true;  // If not, there is a payload, and outputs[0] may be left as anything.
+  // The keys are the UINT32s from 0 to the length, each once, and go with values in ascending
+  // order.
+  bool keys_are_places = false;
 
   int OutputWidth(size_t k) const {
     return Width(k == 0 ? key : payload == Payload::kValues ? value : Type::kInt64);
   }
 
-  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value, cuts, wants_keys);
+  WARPMILL_COMPARE_BY(Sort, key, descending, payload, value, cuts, wants_keys, keys_are_places);
 };
 
 using Primitive = std::variant<Copy, Map, Tell, Reduce, Scan, Select, Group, Scatter, Sort>;

@@ -94,7 +94,8 @@ Sorted SortWith(Sort::Payload payload, Value keys, std::optional<Value> values,
                   .descending = options.descending,
                   .payload = payload,
                   .value = values ? UnsignedOfWidth(Width(values->type())) : Type{},
-                  .cuts = CutsOf(options.bounds)};
+                  .cuts = CutsOf(options.bounds),
+                  .keys_are_places = options.keys_are_places};
   const Extras extras = ExtrasOf(options.bounds);
   Graph::Outputs outputs = {graph.NewBuffer(keys.type(), keys.length())};
   if (payload != Sort::Payload::kNone) {

@@ -95,6 +95,7 @@ Value StoreAt(Value indices, Value values, Value size);
 struct SortOptions {
   bool descending = false;
   std::optional<Bounds> bounds;
+  bool keys_are_places = false;  // See Sort.
 };
 struct Sorted {
   Value keys;

@@ -15,6 +15,11 @@ inline Value IsFirst(Value array) { return ~Cast(IndicesOf(array), Type::kBool);
 // An array stays as it is, and a scalar becomes an array of one.
 inline Value AsArray(Value value) { return value.WithLength(value.length()); }
 
+// Whether planning knows the array's length, and that is at most `longest`.
+inline bool IsKnownWithin(Value array, uint64_t longest) {
+  return array.length().known().value_or(UINT64_MAX) <= longest;
+}
+
 // `array`, stored unless computing it again would be about as cheap as reading it.
 Value Reusable(Value array);
 

@@ -115,6 +115,11 @@ constexpr Distribution kDistributions[] = {
     {"FewDistinct", [](Draw& d) { return d.Scattered(d.Below(17)); }},
     {"ThousandsDistinct", [](Draw& d) { return d.Scattered(d.Below(5000)); }},
     {"SmallRange", [](Draw& d) { return d.Value(ref::Real(d.Below(3000)) - 1000); }},
+    {"SmallRangeWithStrays",
+     [](Draw& d) {
+       return d.Below(2000) == 0 ? d.Bits() : (d.Value(42) + d.Below(9000)) & d.type.mask();
+     }},
+    {"DozensOfEach", [](Draw& d) { return d.Scattered(d.Below(d.length / 40 + 1)); }},
     {"Zipf", [](Draw& d) { return d.Scattered(Zipf(d)); }},
     {"HalfConstant",
      [](Draw& d) { return d.Below(2) == 0 ? d.Scaled(0.25) : d.Scaled(d.Uniform()); }},

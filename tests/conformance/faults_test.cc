@@ -90,6 +90,20 @@ TEST_F(Faults, OffsetsThatDoNotCoverTheArrayOnce) {
                    CumulativeSum(Ints({}), {.segments = Segments::ByOffsets(Ints({1}))})});
 }
 
+// Segments that overlap are more than any list of a sort has room for.
+TEST_F(Faults, OffsetsThatCoverTheArrayManyTimes) {
+  for (const int64_t length : {300, 5000, 30'000}) {
+    const Array x = trial.Input(Mixed(ref::kInt32, length));
+    for (const int64_t entries : {100, 40'000}) {
+      const Segments segments =
+          Segments::ByOffsets(Cast(Arange(entries) % 2 * length, Type::kInt32));
+      ExpectEachFails({Sum(x, {.segments = segments}), Sort(x, {.segments = segments}),
+                       ArgSort(x, {.segments = segments})});
+    }
+  }
+  ExpectEachFails({Sort(Ints({}), {.segments = Segments::ByOffsets(Ints({1}))})});
+}
+
 TEST_F(Faults, ASegmentLengthThatDoesNotDivide) {
   const Array x = Ints({1, 2, 3, 4, 5, 6});
   for (const Array& length : Variants<Array>({Sum(x), 0, -2, 4, 7, Min(x) - 1}, 2, 0)) {

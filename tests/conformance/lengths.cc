@@ -8,7 +8,7 @@ namespace warpmill::conformance {
 
 size_t TooManyToMerge(int width) {
   if (!OnGpu()) return 40'003;
-  return kernels::SortPolicyFor(kernels::kArchitectures[0], {width, 0}).longest_merged + 1003;
+  return kernels::SortPolicyFor(kernels::kArchitectures[0], {width, 4}).longest_merged + 1003;
 }
 
 std::vector<size_t> BoundaryLengths(Primitive primitive, const std::vector<int>& widths) {

@@ -123,12 +123,14 @@ TEST(Tops, OfEveryType) {
   });
 }
 
-// Above 8,192 elements, only some stretches are searched, unless k is over an eighth of them.
+// Above 49,152 elements, stretches are ranked first, unless k is over an eighth of them. Above
+// 2^21, only the best are read again.
 TEST(Tops, OfHardKeys) {
   for (size_t turn = 0; const Distribution& distribution : Distributions()) {
     const ref::Type type =
         distribution.floats_only || ++turn % 2 == 0 ? ref::kFloat32 : ref::kInt64;
-    for (const size_t length : {8192, 8193, OnGpu() ? 300'003 : 20'001}) {
+    const size_t longest = turn % 4 == 0 && OnGpu() ? 2'100'003 : 60'001;
+    for (const size_t length : {size_t{5000}, size_t{49'153}, longest}) {
       Trial trial({});
       const ref::Array data = Generate(type, length, distribution.element);
       const size_t ks[] = {1, 100, length / 16, length / 8, length / 8 + 1, length};
@@ -198,6 +200,16 @@ TEST(Uniques, WithCountsFirstIndicesAndInverse) {
     }
     c.Check({Unique(c.Tied(10)).values});
   });
+}
+
+// So long an inverse is found by a second sort.
+TEST(Uniques, InverseOfMillions) {
+  constexpr int64_t kCount = (1 << 23) + 5;
+  const Array x = Arange(kCount) * 7919 % 100'003 * 3;
+  const Distinct all = Unique(x);
+  Trial trial({.output = Home::kInline});
+  trial.Expect("inverse", All(all.inverse * 3 == x), ref::Array{ref::kBool, {1}});
+  trial.Run();
 }
 
 TEST(Searches, FromEitherSide) {

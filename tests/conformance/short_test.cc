@@ -58,6 +58,7 @@ TEST(Short, PartitionRunsAndSegments) {
       const RunLengths encoded = RunLengthEncode(trial.Input(RunKeys(ref::kUint8, offsets)));
       const Groups groups =
           GroupBy({trial.Input(Tied(ref::kInt32, length, 200))}, {{Operator::kSum, values}});
+      trial.Check({NonTrivialRuns(trial.Input(RunKeys(ref::kUint8, offsets))).lengths});
       trial.Check({encoded.values, encoded.lengths, groups.keys[0], groups.aggregates[0]});
       trial.Run();
     }
@@ -106,8 +107,8 @@ TEST(Short, SortOfEvenKeys) {
 }
 
 TEST(Short, SortOfKeysThatOverflowBucketsAndCrowdBins) {
-  for (const std::string_view name :
-       {"AllEqual", "Zipf", "NestedClusters", "UnlikeAStridedSample"}) {
+  for (const std::string_view name : {"AllEqual", "Zipf", "NestedClusters", "UnlikeAStridedSample",
+                                      "SmallRangeWithStrays", "DozensOfEach"}) {
     SortTrials(Keys(name, ref::kUint32, TooManyToMerge(4)), true).Keys(kAligned);
     SortTrials(Keys(name, ref::kFloat64, TooManyToMerge(8)), false).Indices(kAligned);
   }
@@ -117,6 +118,7 @@ TEST(Short, SortOfNarrowKeysAndOfPairs) {
   SortTrials(Mixed(ref::kInt8, 70'001), false).Keys(kMisaligned);
   SortTrials(Mixed(ref::kFloat16, TooManyToMerge(2)), true).Keys(kAligned);
   const size_t length = TooManyToMerge(4);
+  SortTrials(Keys("NestedClusters", ref::kFloat32, length), true).Indices(kMisaligned);
   SortTrials(Mixed(ref::kUint32, length), false)
       .Values({Mixed(ref::kFloat32, length, 1)}, kMisaligned);
 }

@@ -99,6 +99,18 @@ TEST_P(SortOfHardKeys, Millions) {
   Run(kWide, 3'141'592, 2);
 }
 
+// Too many codes to count on chip, in no order and in runs, and more strays than a block can sort.
+TEST(SortByCounting, AWideRangeWithStrays) {
+  const size_t length = OnGpu() ? 24'000'001 : 50'001;
+  for (const bool in_runs : {false, true}) {
+    const auto key = [&](Draw& d) {
+      const uint64_t near = in_runs ? d.index / 77 : d.Below(300'000);
+      return d.Below(1000) == 0 ? d.Bits() >> 1 : near - 1000;
+    };
+    SortTrials(Generate(ref::kInt64, length, key), in_runs).Keys({});
+  }
+}
+
 TEST(SortMemory, KeysAloneTakeLittleMoreThanTwiceTheirSize) {
   for (const ref::Type& type : {ref::kUint32, ref::kFloat64}) {
     for (const size_t length : {1'000'000, 2'500'000}) {

@@ -9,6 +9,9 @@
 // makes progress, and no input can make the depth more than logarithmic except by chance. If
 // the sample holds few distinct keys, that is all there is to do, and the first level is skipped.
 //
+// Keys alone that lie within a short range of codes are only counted, and then written anew. Those
+// of one or two bytes always do. Of wider ones a few may stray, and make a bucket at either end.
+//
 // Keys of four bytes that would crowd the buckets get a radix sort instead, from the lowest byte
 // up.
 //
@@ -18,6 +21,7 @@
 
 #include "kernels/core/key_order.h"
 #include "kernels/core/offsets.h"
+#include "kernels/device/arguments.h"
 #include "kernels/tuning/sort.h"
 
 namespace warpmill::kernels {
@@ -88,8 +92,20 @@ struct SettledRun {
   u64 first_chunk;
 };
 
-// How the keys are sorted, as their sample suggests. Only for buckets does the first level go on.
-enum class SortRoute : u32 { kUndecided, kBuckets, kSplitters, kRadix };
+// The codes that are counted.
+struct SortCodes {
+  static constexpr int kThreads = 256;         // Of SortPlaceCodes().
+  static constexpr int kLongestWritten = 512;  // Its warps write a run of up to so many themselves.
+
+  u64 lowest;
+  u32 count;
+};
+
+// What the host needs to know of the sample. The route arrives last.
+struct SortVerdict {
+  SortCodes codes;
+  u32 route;
+};
 
 // What placing a level's buckets found.
 struct SortTally {
@@ -100,6 +116,7 @@ struct SortTally {
   u32 tiles;
   u32 digits;
   SortRoute route;
+  u64 strays[2];  // Keys below the counted codes, and above them.
 };
 
 // Spreads keys evenly over 32-bit positions. A key's distance from the pivot, rounded to a float,
@@ -151,7 +168,8 @@ struct SortTables {
   // Zero when a level starts.
   SortTally* tally;
   SortCurve* curve;
-  u64* counts;  // For each bucket or digit.
+  u64* counts;    // For each bucket, digit or code.
+  TileTree tree;  // For placing codes.
 
   u64* cursors;  // Likewise: where its next key goes.
   u64* coarse_cursors;
@@ -196,18 +214,24 @@ struct SortArgs {
   int radix_percent;  // As in SortPolicy.
   int radix_pass;     // The byte of the keys that it goes by.
 
+  // Counting. Past `most_codes_on_chip` it uses atomics in global memory.
+  SortCodes codes;
+  u32 most_codes;
+  u32 most_codes_on_chip;
+
   // The caller's segments, which take the place of the buckets.
   Offsets offsets;
   int segments_each;   // For a warp, up to 32.
   int small_capacity;  // As `capacity`.
   bool* listed;        // If not null: host memory, to be set if any segment is not tiny.
 
-  u32* ticket;        // See IsLastBlock().
-  SortTally* report;  // Host memory, for a copy of the tally.
-  u32* route;         // Likewise, for its route alone, as soon as that is known.
+  u32* ticket;           // See IsLastBlock().
+  SortTally* report;     // Host memory, for a copy of the tally.
+  SortVerdict* verdict;  // Likewise.
 };
 
 inline constexpr int kSortPlaceThreads = 1024;
+inline constexpr int kSortSampleThreads = 512;
 inline constexpr int kSortSegmentThreads = 256;
 inline constexpr int kSortSettleThreads = 256;
 

@@ -43,7 +43,6 @@ WARPMILL_DEVICE void SortPlaceBuckets(const SortArgs& args) {
   const SortRange all{i64(begin), i64(sums.Total())};
   if constexpr (kShape.narrow()) ListSettled(tables, own, bucket);
   else ListUnsorted(args, own);
-  if constexpr (kShape.narrow() && !kShape.stable()) return;
 
   if (threadIdx.x < digits) tables.cursors[bucket] = own.begin;
   if (threadIdx.x == 0) tables.coarse_cursors[blockIdx.x * SortTables::kCoarseStride] = begin;

@@ -72,33 +72,56 @@ WARPMILL_DEVICE void ShareOutPositions(const volatile u32* counted, u32* cells, 
   }
 }
 
-// The share of the keys that lie in buckets far fuller than the mean, from two samples for each
-// thread of the block. It overwrites the cells. A barrier, before and after.
-WARPMILL_DEVICE float CrowdedShare(u32* cells, Array<u32, 2> distances, u32 buckets) {
-  constexpr float kSamples = 2 * SortCurve::kThreads;
+// Two for each thread of a block, none from the same run of neighbours as another.
+template <class T>
+using Picks = Array<T, 2>;
+inline constexpr int kPicks = 2 * SortCurve::kThreads;
+
+// How many of the picks share their slot with more than `most` others. `counters` has a word for
+// each cell. A barrier, before and after.
+WARPMILL_DEVICE int CountCrowded(u32* counters, Picks<u32> slots, float most) {
   __syncthreads();
-  Array<u32*, 2> counters;
-  for (int i = 0; i < 2; ++i) {
-    const u32 bucket = BucketIn(cells[CellAt(distances[i])], distances[i], buckets);
-    counters[i] = cells + bucket % SortCurve::kCells;
-  }
+  for (u32& slot : slots.items) counters[slot %= SortCurve::kCells] = 0;
   __syncthreads();
-  for (u32* counter : counters.items) *counter = 0;
+  for (const u32 slot : slots.items) atomicAdd(&counters[slot], 1);
   __syncthreads();
-  for (u32* counter : counters.items) atomicAdd(counter, 1);
-  __syncthreads();
-  const float mean = kSamples / float(Min<u32>(buckets, SortCurve::kCells));
   int crowded = 0;
-  for (const u32* counter : counters.items) {
-    crowded += __syncthreads_count(float(*counter - 1) > mean + 2 * sqrtf(mean) + 0.25F);
-  }
-  return float(crowded) / kSamples;
+  for (const u32 slot : slots.items)
+    crowded += __syncthreads_count(float(counters[slot] - 1) > most);
+  return crowded;
+}
+
+// The codes from `low` to `high` and a quarter more on either side, if counting those would be
+// quick and leave few keys astray; or else none. A barrier.
+template <class Code>
+WARPMILL_DEVICE SortCodes ChooseCodes(const SortArgs& args, Code low, Code high, Picks<Code> picks,
+                                      u32* counters) {
+  if (high - low > args.most_codes) return {};
+  const Code margin = (high - low) / 4;
+  low -= Min(low, margin);
+  high += Min<Code>(~high, margin);
+  const SortCodes codes{low, u32(high - low) + 1};
+  if (codes.count > args.most_codes) return {};
+
+  int strays = 0;
+  for (const Code code : picks.items) strays += __syncthreads_count(code < low || code > high);
+  if (strays > kPicks / 400) return {};
+  if (codes.count <= args.most_codes_on_chip) return codes;
+  // Atomics on one cache line run one after another.
+  const Picks<u32> lines{u32(picks[0] - low) / 16, u32(picks[1] - low) / 16};
+  return CountCrowded(counters, lines, kPicks / 300) == 0 ? codes : SortCodes{};
 }
 
 // One thread calls this.
-WARPMILL_DEVICE void TakeRoute(const SortArgs& args, SortRoute route) {
+WARPMILL_DEVICE void TakeRoute(const SortArgs& args, SortRoute route, SortCodes codes = {}) {
   args.tables.tally->route = route;
-  *args.route = u32(route);
+  if (route == SortRoute::kSplitters) {
+    args.tables.next_segments.Put(0, SortSegment::Of({0, args.length}, args.capacity));
+  } else if (route == SortRoute::kCounting) {
+    args.verdict->codes = codes;
+    __threadfence_system();
+  }
+  args.verdict->route = u32(route);
 }
 
 // Each block counts its own samples into the cells.
@@ -121,16 +144,14 @@ WARPMILL_DEVICE void SortFitCurve(const SortArgs& args) {
     samples[i] = keys[RandomIndex(args.seed, n / kRun, args.length - kRun + 1) + n % kRun];
   }
   // Every block draws the same probes, and so chooses the same pivot.
+  const typename Types::Order order(args.order);
   if (threadIdx.x < kProbes) {
-    const typename Types::Order order(args.order);
     probes[threadIdx.x] = order.Encode(keys[RandomIndex(~args.seed, threadIdx.x, args.length)]);
   }
   for (u32 i = threadIdx.x; i < SortCurve::kCells; i += kThreads) local.cells[i] = 0;
   const float repeated = float(SortProbes(probes)) / kProbes;
   if (repeated > 0.875F) {
-    if (blockIdx.x != 0 || threadIdx.x != 0) return;
-    args.tables.next_segments.Put(0, SortSegment::Of({0, args.length}, args.capacity));
-    TakeRoute(args, SortRoute::kSplitters);
+    if (blockIdx.x == 0 && threadIdx.x == 0) TakeRoute(args, SortRoute::kSplitters);
     return;
   }
   if (threadIdx.x == 0) {
@@ -160,18 +181,31 @@ WARPMILL_DEVICE void SortFitCurve(const SortArgs& args) {
   __syncthreads();
   for (u32 i = threadIdx.x; i < SortCurve::kCells; i += kThreads) curve.cells[i] = local.cells[i];
 
-  bool radix = false;
-  if constexpr (kShape.has_radix()) {
-    // One sample of each run, as neighbours may be alike.
-    Array<u32, kOwn / kRun> apart{};
+  Picks<Key> picks{};
 #pragma unroll
-    for (int i = 0; i < kOwn; ++i) {
-      if (i % kRun == threadIdx.x % kRun) apart[i / kRun] = distance(samples[i]);
-    }
-    const float crowded = CrowdedShare(local.cells, apart, args.buckets);
-    radix = PrefersRadix(args.length, crowded, repeated, args.radix_percent);
+  for (int i = 0; i < kOwn; ++i) {
+    if (i % kRun == threadIdx.x % kRun) picks[i / kRun] = samples[i];
   }
-  if (threadIdx.x == 0) TakeRoute(args, radix ? SortRoute::kRadix : SortRoute::kBuckets);
+  Picks<u32> buckets;
+  for (int i = 0; i < 2; ++i) {
+    buckets[i] =
+        BucketIn(local.cells[CellAt(distance(picks[i]))], distance(picks[i]), args.buckets);
+  }
+  if constexpr (kShape.has_counting()) {
+    const SortCodes codes =
+        ChooseCodes<Key>(args, probes[1], probes[kProbes - 2],
+                         {order.Encode(picks[0]), order.Encode(picks[1])}, local.cells);
+    if (codes.count > 0) {
+      if (threadIdx.x == 0) TakeRoute(args, SortRoute::kCounting, codes);
+      return;
+    }
+  }
+  const float mean = float{kPicks} / float(Min<u32>(args.buckets, SortCurve::kCells));
+  const int crowded = CountCrowded(local.cells, buckets, mean + 2 * sqrtf(mean) + 0.25F);
+  if (threadIdx.x == 0) {
+    TakeRoute(args,
+              RouteFor(kShape, args.length, float(crowded) / kPicks, repeated, args.radix_percent));
+  }
 }
 
 }  // namespace warpmill::kernels

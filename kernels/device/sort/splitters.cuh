@@ -33,7 +33,7 @@ WARPMILL_DEVICE void SortChooseSplitters(const SortArgs& args) {
   const Key* keys = static_cast<const Key*>(args.from.keys) + segment.range.begin;
 
 #pragma unroll 8
-  for (u32 i = threadIdx.x; i < count; i += kSortSegmentThreads) {
+  for (u32 i = threadIdx.x; i < count; i += kSortSampleThreads) {
     const i64 index = RandomIndex(args.seed, segment.range.begin + i, segment.range.count);
     samples[i] = Types::Code(order, keys[index]);
   }

@@ -152,6 +152,20 @@ void SortStably(const plan::Sort& sort, Order order, const plan::Operands& opera
   });
 }
 
+void MoveToPlaces(const plan::Sort& sort, const plan::Operands& operands) {
+  const auto* places = static_cast<const uint32_t*>(operands.arrays[0]);
+  VisitWidth(sort.value, [&]<class Value> {
+    const auto* values = Preserve<Value>(operands, 1, operands.scratch.data());
+    auto* out = static_cast<Value*>(operands.outputs[1]);
+    ForEachTile(operands.length, [&](Stretch tile) {
+      for (int64_t i = tile.begin; i < tile.end(); ++i) out[places[i]] = values[i];
+    });
+  });
+  if (!sort.wants_keys) return;
+  Tabulate(static_cast<uint32_t*>(operands.outputs[0]), operands.length,
+           [](int64_t i) { return static_cast<uint32_t>(i); });
+}
+
 template <class Order, class Bits = Order::Bits>
 void SortInOrder(const plan::Sort& sort, Order order, const plan::Operands& operands) {
   if (sort.payload == Payload::kNone) return SortKeys(sort, order, operands);
@@ -175,6 +189,7 @@ void Run(const plan::Sort& sort, const plan::Formula& /*formula*/, const plan::O
     return;
   }
   if (operands.length == 0) return;
+  if (sort.keys_are_places) return MoveToPlaces(sort, operands);
   plan::VisitType(sort.key, [&]<class Key> {
     const kernels::KeyOrderOf<Key> order(kernels::OrderSpec::Of<Key>(sort.descending));
     SortInOrder(sort, order, operands);

@@ -104,7 +104,8 @@ Results GroupInTable(Values keys, const Aggregates& aggregates, const Field& fie
     // Floats that tie can differ, and a table does not know which came first.
     if (IsFloat(key.type()) || !word.TryAdd({key})) return Values{};
   }
-  if (IsSortedAtOnce(keys[0])) return Values{};
+  constexpr uint64_t kSortedAtOnce = 8192;
+  if (IsKnownWithin(keys[0], kSortedAtOnce)) return Values{};
 
   GroupTable table(word.Codes(/*tied=*/false));
   ASSIGN_OR_RETURN(const Values reduced, aggregates.Reduce(InTable(table), std::nullopt, field));
@@ -126,6 +127,19 @@ Values LongRuns(const Values& keys, const Values& values, Value heads) {
   for (Value& column : columns) column = Stretch(column, graph.Int(0), rows);
   const Spans spans = FindSpans(columns, Stretch(heads == goes_on, graph.Int(0), rows));
   return Join({spans.firsts, {spans.lengths}});
+}
+
+// Takes `ranks`, which lie below their length, back to the `origins` that a sort gave.
+Value Unsort(Value ranks, Value origins) {
+  // Past the cache, a GPU sorts by the origins in less time than it takes to store at each.
+  constexpr uint64_t kLongestStored = 1 << 23;
+  if (IsKnownWithin(origins, kLongestStored) || !IsKnownWithin(origins, UINT32_MAX)) {
+    return StoreAt(origins, ranks, origins.length());
+  }
+  return Cast(
+      SortPairs(Cast(origins, Type::kUint32), Cast(ranks, Type::kUint32), {.keys_are_places = true})
+          .payload,
+      Type::kInt64);
 }
 
 }  // namespace
@@ -176,7 +190,7 @@ Results Lower(const v1::Unique& step, const StepContext& context) {
   const Segments runs = Segments::OfRuns(sorted.columns);
   const Value origins = sorted.indices.value_or(IndicesOf(array));
   return Values{Keep(sorted.columns[0], runs.heads()), runs.Lengths(), Keep(origins, runs.heads()),
-                StoreAt(origins, runs.Ids(), array.length())};
+                Unsort(runs.Ids(), origins)};
 }
 
 }  // namespace warpmill::plan

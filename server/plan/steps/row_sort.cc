@@ -19,11 +19,6 @@ std::vector<Word> PackWords(const std::vector<SortKey>& keys, int least_width) {
 
 }  // namespace
 
-bool IsSortedAtOnce(Value array) {
-  constexpr uint64_t kLongest = 8192;
-  return array.length().known().value_or(kLongest + 1) <= kLongest;
-}
-
 RowSort::Outcome RowSort::Run() const {
   const std::optional<Bounds> bounds =
       segments != nullptr ? std::optional(segments->ToBounds()) : std::nullopt;

@@ -10,9 +10,6 @@
 
 namespace warpmill::plan {
 
-// Whether the array is known to be so short that nothing would be quicker than to sort it.
-bool IsSortedAtOnce(Value array);
-
 struct RowSort {
   std::vector<SortKey> keys;
   // The arrays to bring into order, keys among them if they are wanted.

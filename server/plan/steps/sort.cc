@@ -48,7 +48,7 @@ Values Candidates(Value array, Value k, bool descending) {
 
   // Reading this many again takes less time than a launch that puts the best stretches in order.
   constexpr uint64_t kLongestReadTwice = 1 << 21;
-  if (array.length().known().value_or(UINT64_MAX) <= kLongestReadTwice) {
+  if (IsKnownWithin(array, kLongestReadTwice)) {
     const Value i = IndicesOf(array);
     const Value ties_end = (Gather(ranked.payload, k - 1) + 1) * width;
     return KeepRows({array, i}, (codes < limit) | ((codes == limit) & (i < ties_end)));
@@ -60,6 +60,7 @@ Values Candidates(Value array, Value k, bool descending) {
 }
 
 Values TopOfAll(Value array, Value k, bool descending) {
+  constexpr uint64_t kLongestSorted = 48 << 10;
   Graph& graph = array.graph();
   k = Minimum(k, array.length());
   std::optional<Sorted> sorted;
@@ -69,8 +70,8 @@ Values TopOfAll(Value array, Value k, bool descending) {
     const Value codes = SortCodeOf(array, descending);
     const Value index = AsArray(*ReduceAll(codes, {Fold::Kind::kArgMin, codes.type()}).index);
     sorted = Sorted{Gather(array, index), index};
-  } else if (IsSortedAtOnce(array) || (per_winner && *per_winner < 8)) {
-    // The candidates take two or three sorts of k or more.
+  } else if (IsKnownWithin(array, kLongestSorted) || (per_winner && *per_winner < 8)) {
+    // The candidates take a wait, and two or three sorts of k or more.
     sorted = Argsort(array, {descending});
   } else {
     const Values candidates = Candidates(Reusable(array), k, descending);

@@ -10,6 +10,9 @@ namespace warpmill::backend::cuda {
 
 // How kernels::DeviceCount() is launched.
 struct CountGrid {
+  // Reading the rows this often still beats an atomic in global memory for each.
+  static constexpr int kMaxWindows = 4;
+
   // A block has room for `max_window` of the bins, of which there is at least one.
   CountGrid(int64_t length, int64_t bins, int max_window, int multiprocessors) {
     using kernels::CeilDiv;

@@ -29,11 +29,10 @@ class ScatterRoutine final : public Routine {
   size_t ScratchBytes(int64_t /*length*/, int64_t /*size*/) const override { return 0; }
 
   absl::Status Run(const plan::Operands& operands, Launcher& launcher) const override {
-    // Reading the rows this often still beats an atomic in global memory for each.
-    constexpr int kMaxWindows = 4;
     RETURN_IF_ERROR(launcher.Zero(operands.outputs[0], operands.size * width_));
     kernels::ScatterArgs args{operands.length, operands.outputs[0], operands.size};
-    if (mode_ == Mode::kCount && args.size > 0 && args.size <= int64_t{kMaxWindows} * max_window_) {
+    if (mode_ == Mode::kCount && args.size > 0 &&
+        args.size <= int64_t{CountGrid::kMaxWindows} * max_window_) {
       const CountGrid counting(args.length, args.size, max_window_, multiprocessors_);
       args.window = counting.window;
       return launcher.Launch(count_, counting.grid, FormulaArgsOf(operands), args);

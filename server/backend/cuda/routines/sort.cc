@@ -130,14 +130,19 @@ class SortRoutine final : public Routine {
       add_finish(k.finish_small, "SortFinishSmall", policy.Small());
       from_length(policy.Capacity() + 1);
     } else {
-      if (!shape.narrow() || shape.stable())
-        add_split(k.split_buckets, "buckets", "SortSplitBuckets");
+      const int counting_threads = kernels::CountPolicy({shape.key_bytes, shape.key_bytes}).threads;
       if (!shape.narrow()) {
         add(k.fit_curve, "sample", "SortFitCurve", keys, kernels::SortCurve::kThreads);
       }
-      const int counting_threads = kernels::CountPolicy({shape.key_bytes, shape.key_bytes}).threads;
-      add(k.count_buckets, "buckets", "SortCountBuckets", keys, counting_threads, 1, 4 * window);
-      add(k.place_buckets, "buckets", "SortPlaceBuckets", keys, kernels::kSortPlaceThreads);
+      if (!shape.narrow() || shape.stable()) {
+        add(k.count_buckets, "buckets", "SortCountBuckets", keys, counting_threads, 1, 4 * window);
+        add(k.place_buckets, "buckets", "SortPlaceBuckets", keys, kernels::kSortPlaceThreads);
+        add_split(k.split_buckets, "buckets", "SortSplitBuckets");
+      }
+      if (shape.has_counting()) {
+        add(k.count_codes, "codes", "SortCountCodes", keys, counting_threads, 1, 4 * window);
+        add(k.place_codes, "codes", "SortPlaceCodes", keys, kernels::SortCodes::kThreads);
+      }
       if (shape.has_radix()) {
         add(k.count_bytes, "radix", "SortCountBytes", keys, counting_threads, 1,
             4 * shape.key_bytes * kernels::kDigits);
@@ -148,7 +153,7 @@ class SortRoutine final : public Routine {
     add(k.settle, "finish", "SortSettle", Spell(shape), kernels::kSortSettleThreads);
     if (shape.narrow()) return k;
     add_split(k.split_segments, "splitters", "SortSplitSegments");
-    add(k.choose_splitters, "splitters", "SortChooseSplitters", keys, kThreads);
+    add(k.choose_splitters, "splitters", "SortChooseSplitters", keys, kernels::kSortSampleThreads);
     add(k.count_digits, "splitters", "SortCountDigits", keys, kThreads);
     add(k.place_digits, "splitters", "SortPlaceDigits", keys, kThreads);
     from_length(k.Crowded());

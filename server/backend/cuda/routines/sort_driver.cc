@@ -19,7 +19,7 @@ using kernels::SortTally;
 
 struct Mail {
   SortTally report;
-  uint32_t route;
+  kernels::SortVerdict verdict;
   bool listed;
 };
 static_assert(sizeof(Mail) <= Launcher::kMailboxBytes);
@@ -61,15 +61,22 @@ class Splitting {
     args_.capacity = args_.longest = kernels.policy.Capacity();
     args_.tile_size = kernels.policy.TileSize();
     args_.radix_percent = kernels.policy.radix_percent;
+    args_.buckets = layout_.buckets;
+    args_.fine_bits = layout_.fine_bits;
+    // Keys of four bytes are split in less time than atomics in global memory take.
+    args_.most_codes_on_chip = CountGrid::kMaxWindows * kernels.window;
+    args_.most_codes = std::min(
+        layout_.most_codes, kernels.shape.key_bytes == 8 ? UINT32_MAX : args_.most_codes_on_chip);
     args_.ticket = launcher.ticket();
     args_.report = &mail_.report;
-    args_.route = &mail_.route;
+    args_.verdict = &mail_.verdict;
   }
 
   absl::Status Run() {
     ASSIGN_OR_RETURN(std::byte* const zeros,
                      launcher_.TakeZeros(layout_.PlaceFirstLevel(args_.tables, nullptr)));
     layout_.PlaceFirstLevel(args_.tables, zeros);
+    if (kernels_.shape.narrow()) return SortNarrow();
     ASSIGN_OR_RETURN(const bool may_be_more,
                      kernels_.segmented ? FirstLevelOfSegments() : FirstLevel());
     while (may_be_more) {
@@ -116,30 +123,34 @@ class Splitting {
     return listed.segments > 0;
   }
 
+  // Each key's code is its bucket.
+  absl::Status SortNarrow() {
+    if (kernels_.shape.has_counting()) return SortByCounting({0, layout_.buckets});
+    RETURN_IF_ERROR(PlaceBuckets());
+    RETURN_IF_ERROR(SplitIntoBuckets());
+    return Settle();
+  }
+
   // Gives whether a further level may be needed.
   absl::StatusOr<bool> FirstLevel() {
     const bool is_long = args_.length >= kernels_.Crowded();
+    RETURN_IF_ERROR(FitCurve());
+    // This keeps the device busy while the verdict travels, and does nothing on any other route.
     if (is_long) args_.longest = kernels_.policy.Large().Capacity();
-    args_.buckets = layout_.buckets;
-    args_.fine_bits = layout_.fine_bits;
-    const bool narrow = kernels_.shape.narrow();
-    if (!narrow) RETURN_IF_ERROR(FitCurve());
-    // These two keep the device busy while the route travels, and do nothing on any other.
-    RETURN_IF_ERROR(Count(kernels_.count_buckets, args_.buckets));
-    RETURN_IF_ERROR(launcher_.Launch(kernels_.place_buckets, {layout_.coarse_digits}, args_));
+    RETURN_IF_ERROR(PlaceBuckets());
     args_.longest = args_.capacity;
-    if (narrow) {
-      if (kernels_.shape.stable()) RETURN_IF_ERROR(SplitIntoBuckets());
-      RETURN_IF_ERROR(Settle());
-      return false;
-    }
 
-    ASSIGN_OR_RETURN(const uint32_t route, launcher_.Await(mail_.route));
-    if (SortRoute{route} == SortRoute::kRadix) {
+    ASSIGN_OR_RETURN(const uint32_t word, launcher_.Await(mail_.verdict.route));
+    const SortRoute route{word};
+    if (route == SortRoute::kRadix) {
       RETURN_IF_ERROR(SortByBytes());
-      return false;
-    }
-    if (SortRoute{route} == SortRoute::kSplitters) {
+    } else if (route == SortRoute::kCounting) {
+      args_.tables.counts = layout_.tables.counts;
+      RETURN_IF_ERROR(
+          launcher_.Zero(args_.tables.counts, mail_.verdict.codes.count * sizeof(uint64_t)));
+      RETURN_IF_ERROR(SortByCounting(mail_.verdict.codes));
+      RETURN_IF_ERROR(Output(kernels_.finish, /*blocks=*/2));
+    } else if (route == SortRoute::kSplitters) {
       const auto all = kernels::SortSegment::Of({0, args_.length}, args_.capacity);
       RETURN_IF_ERROR(
           NextLevel({.segments = 1, .tiles = all.Tiles(args_.tile_size), .digits = all.Digits()}));
@@ -147,7 +158,31 @@ class Splitting {
       RETURN_IF_ERROR(SplitIntoBuckets());
       RETURN_IF_ERROR(Output(is_long ? kernels_.finish_large : kernels_.finish, layout_.buckets));
     }
-    return true;
+    return route != SortRoute::kRadix;
+  }
+
+  absl::Status PlaceBuckets() {
+    RETURN_IF_ERROR(Count(kernels_.count_buckets, args_.buckets));
+    return launcher_.Launch(kernels_.place_buckets, {layout_.coarse_digits}, args_);
+  }
+
+  // Leaves the strays unsorted.
+  absl::Status SortByCounting(kernels::SortCodes codes) {
+    args_.codes = codes;
+    args_.to = next_;
+    if (kernels_.shape.narrow() || codes.count <= args_.most_codes_on_chip) {
+      RETURN_IF_ERROR(Count(kernels_.count_codes, codes.count));
+    } else {
+      args_.window = 0;
+      const Grid grid{.x = int64_t{kernels_.multiprocessors} * 8, .shared_bytes = 0};
+      RETURN_IF_ERROR(launcher_.Launch(kernels_.count_codes, grid, args_));
+    }
+    TurnSides();
+    auto tree = kernels::TileTree::For(CeilDiv<int64_t>(codes.count, kernels::SortCodes::kThreads));
+    tree.words = args_.tables.tree.words;
+    args_.tables.tree = tree;
+    RETURN_IF_ERROR(Output(kernels_.place_codes, tree.tiles));
+    return Settle();
   }
 
   absl::Status SplitIntoBuckets() {
@@ -184,7 +219,7 @@ class Splitting {
     const auto blocks =
         CeilDiv<int64_t>(args_.buckets * kSamplesPerBucket, kernels::SortCurve::kSamplesPerBlock);
     args_.seed = RandomSeed();
-    mail_.route = 0;
+    mail_.verdict.route = 0;
     return launcher_.Launch(kernels_.fit_curve, {std::min(blocks, kMaxBlocks)}, args_);
   }
 
@@ -224,9 +259,13 @@ class Splitting {
     args_.to = next_;
     RETURN_IF_ERROR(launcher_.Launch(kernel, {tiles}, args_));
     args_.earlier_tiles += tiles;
+    TurnSides();
+    return absl::OkStatus();
+  }
+
+  void TurnSides() {
     args_.from = next_;
     std::swap(next_, after_next_);
-    return absl::OkStatus();
   }
 
   absl::Status Settle() { return Output(kernels_.settle, int64_t{kernels_.multiprocessors} * 8); }

@@ -19,12 +19,13 @@ struct SortKernels {
   kernels::SortPolicy policy;
   bool segmented;
   int multiprocessors;
-  int window;  // How many buckets can be counted at once.
+  int window;  // How many buckets or codes can be counted at once.
   Id fit_curve, count_buckets, place_buckets, split_buckets;
   Id sort_tiny, report, finish_small;
   Id choose_splitters, count_digits, place_digits, split_segments;
   Id finish, finish_large, settle;
   Id count_bytes, split_bytes;
+  Id count_codes, place_codes;
   Id finish_runs, merge;
 
   bool Merges(int64_t length) const { return !segmented && length <= policy.longest_merged; }

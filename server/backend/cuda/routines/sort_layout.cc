@@ -56,10 +56,23 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
       std::max<int64_t>(int64_t{coarse_digits} << fine_bits, 11 * (segments + 1));
   const int64_t tiles = length / policy.TileSize() + std::max<int64_t>(segments, coarse_digits);
 
+  if (shape.has_counting() && !segmented) {
+    most_codes = shape.narrow() ? buckets : std::min<int64_t>(length / 32, 1 << 21);
+  }
+  const int64_t long_runs =
+      std::min<int64_t>(most_codes, length / kernels::SortCodes::kLongestWritten);
+
   ScratchCutter cutter(scratch.data());
   tables.tally = cutter.Take<kernels::SortTally>(1);
-  tables.counts = cutter.Take<uint64_t>(digits);
-  tables.settled = cutter.Take<kernels::SettledRun>(shape.narrow() ? buckets : digits / 2);
+  const int64_t counts = std::max<int64_t>(digits, shape.narrow() ? 0 : most_codes);
+  if (shape.stable() || (shape.has_radix() && !segmented)) {
+    status_words = SortTables::kFirstStatus + tiles * kDigits;
+  }
+  // Keys alone need statuses only in a radix sort, which does not use these counts.
+  tables.counts = cutter.Take<uint64_t>(shape.stable() ? counts : std::max(counts, status_words));
+  tables.statuses = shape.stable() ? cutter.Take<uint64_t>(status_words) : tables.counts;
+  tables.settled =
+      cutter.Take<kernels::SettledRun>(shape.narrow() ? buckets : std::max(digits / 2, long_runs));
   if (!shape.narrow()) {
     tables.splitters = cutter.Take(digits / 2 * shape.key_bytes);
     tables.segments = cutter.TakeList<kernels::SortSegment>(segments);
@@ -76,10 +89,6 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
     tables.tiles = cutter.Take<kernels::SortTile>(tiles);
     spare.keys = cutter.Take(length * shape.key_bytes);
   }
-  if (shape.stable() || (shape.has_radix() && !segmented)) {
-    status_words = SortTables::kFirstStatus + tiles * kDigits;
-    tables.statuses = cutter.Take<uint64_t>(status_words);
-  }
   if (shape.stable()) {
     spare.values = cutter.Take(length * shape.payload_bytes);
     if (shape.indices) spare_indices = cutter.Take(length * shape.payload_bytes);
@@ -93,6 +102,9 @@ size_t SortLayout::PlaceFirstLevel(SortTables& first, std::byte* zeros) const {
   first.counts = cutter.Take<uint64_t>(
       std::max<int64_t>(int64_t{coarse_digits} << fine_bits, sizeof(uint32_t) * kernels::kDigits));
   first.curve = cutter.Take<kernels::SortCurve>(1);
+  const auto tree =
+      kernels::TileTree::For(CeilDiv<int64_t>(most_codes, kernels::SortCodes::kThreads));
+  first.tree.words = reinterpret_cast<uint64_t*>(cutter.Take(tree.Bytes(sizeof(uint64_t))));
   return cutter.size();
 }
 

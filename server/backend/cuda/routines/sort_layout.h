@@ -20,7 +20,8 @@ struct SortLayout {
   // The first level.
   uint32_t buckets;
   uint32_t fine_bits;
-  uint32_t coarse_digits;  // With just one, there is no coarse split.
+  uint32_t coarse_digits;   // With just one, there is no coarse split.
+  uint32_t most_codes = 0;  // That may be counted.
 
   kernels::SortTables tables{};
   int64_t status_words = 0;
