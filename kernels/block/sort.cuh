@@ -33,9 +33,10 @@ WARPMILL_DEVICE CodeRange<Code> BlockRange(const Array<Code, kItems>& codes) {
 //
 // A counting sort spreads the codes linearly over about as many bins as there are codes, however
 // wide they are. That leaves only short stretches out of order, which a few rounds of
-// transpositions mend. In bins of some dozens each code counts those below it instead, and where
-// they are more crowded still, a merge sort takes over. If the codes are known to be kDistinct, a
-// crowded bin is never in order by itself, which tells early what will be needed.
+// transpositions mend. Where bins are too crowded for that, a merge sort takes over.
+//
+// Codes that are kDistinct because each ends in an index fill a bin with some dozens whenever a key
+// repeats that often. Those are ranked by counting.
 template <OneOf<u32, u64> Code, int kThreads, int kItems, int kBinsEach, bool kDistinct = false>
 class BlockSort {
   static constexpr int kBins = kThreads * kBinsEach;
@@ -86,7 +87,14 @@ class BlockSort {
       sorted &= MendSeams(storage, count);
       if (__syncthreads_and(sorted)) return;
     }
-    SortCrowded(storage, count, bin_of);
+    if constexpr (kDistinct) {
+      if (TryRanking(storage, count, bin_of)) return;
+    }
+    // A short stretch is quicker to sort in a warp's registers than by five merges.
+    constexpr bool kByWarps = kItems <= 8;
+    if constexpr (kByWarps) SortWarps(storage, count);
+    BlockMergeSort<kThreads, kItems, kByWarps ? kWarpSize : 0>(
+        storage.codes, count, [](Code a, Code b) { return a < b; });
   }
 
  private:
@@ -180,25 +188,16 @@ class BlockSort {
     return bin == 0 ? 0 : storage.bins[bin - 1];
   }
 
-  __device__ __noinline__ static void SortCrowded(Storage& storage, int count, BinOf bin_of) {
+  // Each code counts the lower ones in its bin, unless that would take too long. A barrier.
+  __device__ __noinline__ static bool TryRanking(Storage& storage, int count, BinOf bin_of) {
     constexpr u32 kMostComparisons = 96;  // For each code, on average.
     u32 comparisons = 0;
     for (u32 bin = threadIdx.x; bin < kBins; bin += kThreads) {
       const u32 size = storage.bins[bin] - StartOf(storage, bin);
       comparisons += size * size;
     }
-    if (Sums(comparisons, storage.sums).Total() <= kMostComparisons * count) {
-      RankInBins(storage, count, bin_of);
-    } else {
-      // A short stretch is far quicker to sort in a warp's registers than by five merges.
-      constexpr bool kByWarps = kItems <= 8;
-      if constexpr (kByWarps) SortWarps(storage, count);
-      BlockMergeSort<kThreads, kItems, kByWarps ? kWarpSize : 0>(
-          storage.codes, count, [](Code a, Code b) { return a < b; });
-    }
-  }
+    if (Sums(comparisons, storage.sums).Total() > kMostComparisons * count) return false;
 
-  WARPMILL_DEVICE static void RankInBins(Storage& storage, int count, BinOf bin_of) {
     using Pair = Vector<Code, 2>;
     Array<u16, kItems> ranks;
 #pragma unroll 1
@@ -212,10 +211,7 @@ class BlockSort {
 #pragma unroll 4
       for (int other = start; other < end; other += 2) {
         const Pair pair = *reinterpret_cast<const Pair*>(storage.codes + other);
-#pragma unroll
-        for (int i = 0; i < 2; ++i) {
-          rank += pair[i] < code || (!kDistinct && pair[i] == code && other + i < place);
-        }
+        rank += (pair[0] < code) + (pair[1] < code);
       }
       ranks[j] = u16(rank);
     }
@@ -225,6 +221,7 @@ class BlockSort {
     __syncthreads();
     ForEachItem<Layout>(count, [&](int j) { storage.codes[ranks[j]] = codes[j]; });
     __syncthreads();
+    return true;
   }
 
   // Each warp sorts its own stretch of the codes, whatever their order.

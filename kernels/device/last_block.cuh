@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/core/basics.h"
+#include "kernels/device/atomics.cuh"
 
 namespace warpmill::kernels {
 
@@ -8,13 +8,7 @@ namespace warpmill::kernels {
 // the others wrote before. `*ticket` is zero before the launch and after it. A barrier.
 WARPMILL_DEVICE bool IsLastBlock(u32* ticket) {
   __syncthreads();
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    __threadfence();
-    is_last = atomicInc(ticket, gridDim.x - 1) == gridDim.x - 1;
-    __threadfence();
-  }
-  return __syncthreads_or(is_last);
+  return __syncthreads_or(threadIdx.x == 0 && ArrivesLast(ticket, gridDim.x));
 }
 
 }  // namespace warpmill::kernels

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/device/arguments.h"
+#include "kernels/device/atomics.cuh"
 #include "kernels/tuning/tiles.h"
 #include "kernels/warp/load.cuh"
 #include "kernels/warp/reduce.cuh"
@@ -96,8 +97,7 @@ class SegmentsKernel {
       };
       last = chunk_at(segment + 1);
       first = Min(chunk_at(segment), last);
-      __threadfence();
-      completes = atomicInc(&args.arrivals[last], u32(last - first)) == u32(last - first);
+      completes = ArrivesLast(&args.arrivals[last], u32(last - first) + 1);
     }
     for (u32 lanes = __ballot_sync(kAllLanes, completes); lanes != 0; lanes &= lanes - 1) {
       const int lane = __ffs(int(lanes)) - 1;
@@ -107,7 +107,6 @@ class SegmentsKernel {
 
   WARPMILL_DEVICE static void Join(const SegmentArgs& args, i64 segment, i64 first, i64 last) {
     __syncwarp();
-    __threadfence();
     const auto* pieces = static_cast<const Pieces*>(args.pieces);
     State state = Lane() == 0 ? pieces[last].first : Fold::Identity();
 #pragma unroll 8

@@ -10,10 +10,15 @@ namespace warpmill::kernels {
 struct SelectShape {
   bool partition;
   bool spans;  // Only every other row that is kept comes out, and its gap takes in the next too.
-  // Bit k of these speaks of part k of the rows, which then holds the low 16 bits of their indices.
+  // Bit k of these speaks of column k of the outputs. The other columns are the parts of the rows
+  // in turn, and then comes one part for all of these, with the low 16 bits of the row's index.
   u32 indices;  // It comes out as the whole index.
   u32 gaps;     // It comes out as the distance to the next row that is kept, or to the end.
 };
+
+WARPMILL_INLINE constexpr int CountBits(u32 bits) {
+  return bits == 0 ? 0 : 1 + CountBits(bits & (bits - 1));
+}
 
 // Keeps the rows whose last part is true. A partition packs the other rows from the far end of the
 // slab, and has two outputs for each part.
@@ -23,7 +28,9 @@ struct Selector {
   static constexpr int kSlab = kShape.partition ? kPolicy.WarpSize() : kPolicy.PackedSize();
   static constexpr int kStride = kShape.spans ? 2 : 1;
   static constexpr bool kFillsSlab = kShape.partition;
-  static_assert((kShape.indices | kShape.gaps) == 0 || kSlab <= 1 << 16);
+  static constexpr u32 kOfIndex = kShape.indices | kShape.gaps;
+  static constexpr int kColumns = kValues + Max(CountBits(kOfIndex) - 1, 0);
+  static_assert(kOfIndex == 0 || kSlab <= 1 << 16);
   // How many rows are kept; for gaps, also the index of the last of them.
   using Kept = folds::Sum<u64>;
   using Fold = Conditional<kShape.gaps != 0, folds::Each<Kept, folds::Max<u64>>, Kept>;
@@ -55,7 +62,7 @@ struct Selector {
     if constexpr (kShape.gaps != 0) {
       return MakeTuple(
           u64(count),
-          u64(count > 0 ? IndexOf(slab.template Part<GapPart()>()[count - 1], first) : 0));
+          u64(count > 0 ? IndexOf(slab.template Part<kValues - 1>()[count - 1], first) : 0));
     } else {
       return count;
     }
@@ -68,14 +75,16 @@ struct Selector {
 
   WARPMILL_DEVICE void Send(const SelectArgs& args, Parcel parcel, State before) const {
     const i64 place = KeptIn(before);
-    StaticFor<kValues>([&]<int k>(Constant<k>) {
+    StaticFor<kColumns>([&]<int k>(Constant<k>) {
       constexpr int kSlot = kShape.partition ? 2 * k : k;
-      const auto* packed = slab.template Part<k>() + parcel.at;
+      constexpr int kPart =
+          (kOfIndex >> k & 1) != 0 ? kValues - 1 : k - CountBits(kOfIndex % (1U << k));
+      const auto* packed = slab.template Part<kPart>() + parcel.at;
       if constexpr ((kShape.gaps >> k & 1) != 0) {
         SendGaps(packed, parcel, before, args.outputs.As<i64>(kSlot));
       } else {
         constexpr bool kIsIndex = (kShape.indices >> k & 1) != 0;
-        using T = Conditional<kIsIndex, i64, TupleElement<k, Row>>;
+        using T = Conditional<kIsIndex, i64, TupleElement<kPart, Row>>;
         const auto unpack = [&](int i) -> T {
           if constexpr (kIsIndex) return IndexOf(packed[i], parcel.first);
           else return packed[i];
@@ -99,7 +108,7 @@ struct Selector {
   WARPMILL_DEVICE static void Finish(const SelectArgs& args, State all) {
     *args.count = KeptIn(all);
     if constexpr (kShape.gaps != 0) {
-      for (int k = 0; k < kValues; ++k) {
+      for (int k = 0; k < kColumns; ++k) {
         if ((kShape.gaps >> k & 1) != 0) CloseGap(all, args.parts.length, args.outputs.As<i64>(k));
       }
     }
@@ -129,10 +138,6 @@ struct Selector {
     WarpTabulate(gaps + Sent(place), Sent(parcel.count - Skipped(place) - 1), [&](int i) -> i64 {
       return u16(indices[i * kStride + 1] - indices[i * kStride]) + kShape.spans;
     });
-  }
-
-  WARPMILL_DEVICE static constexpr int GapPart(int k = 0) {
-    return (kShape.gaps >> k & 1) != 0 ? k : GapPart(k + 1);
   }
 
   WARPMILL_DEVICE static i64 KeptIn(State state) {

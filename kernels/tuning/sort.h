@@ -83,7 +83,10 @@ WARPMILL_INLINE constexpr SortRoute RouteFor(SortShape shape, i64 length, float 
                                              float repeated, int radix_percent) {
   constexpr float kByChance = 0.08F;
   const float differing = Max(crowded - repeated, 0.0F);
-  if (!shape.has_radix()) return differing > 0.8F ? SortRoute::kSplitters : SortRoute::kBuckets;
+  if (!shape.has_radix()) {
+    // Two levels of splitters are enough for so many.
+    return differing > 0.8F && length < 1 << 26 ? SortRoute::kSplitters : SortRoute::kBuckets;
+  }
   const float more =
       crowded < kByChance ? 0 : 4e6F / float(length) + 0.7F * crowded + 1.5F * differing;
   return 100 * more >= float(radix_percent) ? SortRoute::kRadix : SortRoute::kBuckets;
@@ -99,9 +102,11 @@ constexpr SortPolicy SortPolicyFor(Architecture architecture, SortShape shape) {
                     .split_blocks = light ? 3 : 2,
                     .split_items = wide && shape.stable() ? 12 : 16,
                     .finish_blocks = light ? 3 : 2,
-                    .finish_items = wide || shape.stable() ? 18 : 20,
+                    .finish_items = wide && shape.key_bytes <= 4 ? 14
+                                    : wide || shape.stable()     ? 18
+                                                                 : 20,
                     .finish_bins = 12,
-                    .fill_percent = 85,
+                    .fill_percent = light ? 89 : 85,
                     .ahead = 32,
                     .longest_merged = shape.key_bytes == 1                ? 6144
                                       : shape.narrow() && !shape.stable() ? 1 << 16

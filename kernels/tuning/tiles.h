@@ -28,7 +28,8 @@ struct TilePolicy {
   // a very short one is spared the talk between them.
   constexpr int PartFor(i64 length, int multiprocessors) const {
     const i64 all = Max<i64>(CeilDiv<i64>(length, threads * items), 1);
-    const i64 each = all <= 2 ? all : CeilDiv<i64>(all, i64{multiprocessors} * blocks);
+    i64 each = all <= 2 ? all : CeilDiv<i64>(all, multiprocessors);
+    if (all > 2 && each > batch) each = RoundUp<i64>(CeilDiv<i64>(each, blocks), batch);
     return kWarpSize * items * int(Min<i64>(each, lines));
   }
 };
@@ -40,6 +41,7 @@ struct RowShape {
   int parked = 0;  // Bytes that wait in shared memory.
   int nodes = 1;   // The size of the expression.
   int widest_parked = Max(parked, 1);
+  int neighbours = 0;  // Loads of the elements beside a lane's own.
 };
 
 namespace tuning {
@@ -133,7 +135,13 @@ constexpr TilePolicy ScanPolicy(Architecture architecture, RowShape row) {
 
 // On an H100, keeping half of 2^28 4-byte elements: 0.61 ms.
 constexpr TilePolicy SelectPolicy(Architecture architecture, RowShape row, bool partition = false) {
-  return tuning::Packed(architecture, row, 192, 96, /*spare=*/!partition);
+  TilePolicy policy = tuning::Packed(architecture, row, 192, 96, /*spare=*/!partition);
+  // Neighbours cost registers for each line, so there are fewer and longer lines. For the long runs
+  // of 2^28 4-byte keys: 0.52 ms, against 0.71.
+  if (row.neighbours > 1 && policy.items == 4 && policy.lines % 4 == 0 && policy.batch > 2) {
+    policy = {policy.threads, policy.blocks, 8, policy.lines / 2, 2};
+  }
+  return policy;
 }
 
 // A line costs a scan across the warp, so a lane takes twice the rows, and has more registers. On

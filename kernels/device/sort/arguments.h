@@ -85,7 +85,8 @@ struct SortTile {
 
 // A range whose keys all tie. Its chunks are handed out to warps.
 struct SettledRun {
-  static constexpr int kChunk = 2048;
+  // Those of a short array are spread over more warps.
+  WARPMILL_INLINE static constexpr int ChunkBits(i64 length) { return length < 1 << 24 ? 8 : 11; }
 
   SortRange range;
   u64 code;

@@ -41,7 +41,7 @@ WARPMILL_DEVICE void SortPlaceBuckets(const SortArgs& args) {
   const BlockScan<Sum, kSortPlaceThreads> sums(count, own_storage);
   const SortRange own{i64(begin + sums.Exclusive()), i64(count)};
   const SortRange all{i64(begin), i64(sums.Total())};
-  if constexpr (kShape.narrow()) ListSettled(tables, own, bucket);
+  if constexpr (kShape.narrow()) ListSettled(args, own, bucket);
   else ListUnsorted(args, own);
 
   if (threadIdx.x < digits) tables.cursors[bucket] = own.begin;

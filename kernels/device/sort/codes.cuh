@@ -81,7 +81,7 @@ WARPMILL_DEVICE void SortPlaceCodes(const SortArgs& args) {
   const SortRange own{i64(before + sums.Exclusive()), i64(count)};
   const u64 code = args.codes.lowest + bin;
   const bool is_long = count > SortCodes::kLongestWritten;
-  ListSettled(tables, is_long ? own : SortRange{}, code);
+  ListSettled(args, is_long ? own : SortRange{}, code);
   const Key key = typename SortTypes<kShape>::Order(args.order).Decode(Key(code));
   for (u32 lanes = __ballot_sync(kAllLanes, count > 0 && !is_long); lanes != 0;
        lanes &= lanes - 1) {

@@ -103,6 +103,7 @@ WARPMILL_DEVICE void SortSettle(const SortArgs& args) {
   using Key = typename Types::Key;
   using FinalValue = typename Types::FinalValue;
   constexpr int kWarps = kSortSettleThreads / kWarpSize;
+  const int chunk_bits = SettledRun::ChunkBits(args.length);
   const SettledRun* runs = args.tables.settled;
   const u64 tally = args.tables.tally->settled;
 
@@ -114,9 +115,9 @@ WARPMILL_DEVICE void SortSettle(const SortArgs& args) {
         runs[least + WarpPartitionPoint(Min<i64>(chunk, run_count - 1) - least, [&](i64 i) {
                return runs[least + 1 + i].first_chunk <= chunk;
              })];
-    const i64 offset = i64(chunk - run.first_chunk) * SettledRun::kChunk;
+    const i64 offset = i64(chunk - run.first_chunk) << chunk_bits;
     const i64 begin = run.range.begin + offset;
-    const int count = int(Min<i64>(run.range.count - offset, SettledRun::kChunk));
+    const int count = int(Min<i64>(run.range.count - offset, 1 << chunk_bits));
     Key* keys = static_cast<Key*>(args.to.keys) + begin;
 
     if constexpr (!kShape.stable()) {

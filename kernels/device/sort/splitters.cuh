@@ -159,7 +159,7 @@ WARPMILL_DEVICE void SortPlaceDigits(const SortArgs& args) {
 
   const bool settled = digit % 2 == 1 && count != 0;
   const auto* tree = SplitterTree<kShape>(tables, segment.first_digit);
-  ListSettled(tables, settled ? range : SortRange{},
+  ListSettled(args, settled ? range : SortRange{},
               settled ? tree[SplitterNode(digit / 2 + 1, segment.Digits() / 2)] : 0);
 }
 

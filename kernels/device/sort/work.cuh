@@ -23,8 +23,9 @@ WARPMILL_DEVICE void ListTiles(SortTile* tiles, i64 slots, SortRange range, int 
 }
 
 // Each lane of a warp lists a range whose keys all have its code, unless that is empty.
-WARPMILL_DEVICE void ListSettled(const SortTables& tables, SortRange range, u64 code) {
-  const u64 chunks = CeilDiv<i64>(range.count, SettledRun::kChunk);
+WARPMILL_DEVICE void ListSettled(const SortArgs& args, SortRange range, u64 code) {
+  const SortTables& tables = args.tables;
+  const u64 chunks = ((range.count - 1) >> SettledRun::ChunkBits(args.length)) + 1;
   const WarpScan<folds::Sum<u64>> lanes(chunks != 0 ? u64{1} << 32 | chunks : 0);
   const u64 total = lanes.Total();
   const u64 start = Lane() == 0 && total != 0 ? AtomicAdd(&tables.tally->settled, total) : 0;

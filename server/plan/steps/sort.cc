@@ -38,7 +38,9 @@ Values Candidates(Value array, Value k, bool descending) {
   // width is about 8 times the root of that. A power of two spares each candidate a division.
   const Value bits = BitCast(Cast(per_winner, Type::kFloat64), Type::kInt64);
   const Value log = (bits >> 52) - 1023;
-  const Value log_width = Minimum(log / 2 + 3, log);
+  // Reading this many again takes less time than a launch that puts the best stretches in order.
+  const bool is_short = IsKnownWithin(array, 1 << 21);
+  const Value log_width = Minimum(log / 2 + 3, is_short ? Minimum(log, graph.Int(10)) : log);
   const Value width = graph.Int(1) << log_width;
 
   const Value codes = SortCodeOf(array, descending);
@@ -46,9 +48,7 @@ Values Candidates(Value array, Value k, bool descending) {
       Argsort(ReduceSegments(codes, {Fold::Kind::kMin, codes.type()}, {width}).element);
   const Value limit = Gather(ranked.keys, k - 1);
 
-  // Reading this many again takes less time than a launch that puts the best stretches in order.
-  constexpr uint64_t kLongestReadTwice = 1 << 21;
-  if (IsKnownWithin(array, kLongestReadTwice)) {
+  if (is_short) {
     const Value i = IndicesOf(array);
     const Value ties_end = (Gather(ranked.payload, k - 1) + 1) * width;
     return KeepRows({array, i}, (codes < limit) | ((codes == limit) & (i < ties_end)));

@@ -81,12 +81,13 @@ class SegmentsRoutine final : public Routine {
   kernels::SegmentArgs Chunked(const plan::Operands& operands) const {
     const kernels::Offsets offsets = operands.OffsetsFor(cuts_);
     const int64_t work = std::max<int64_t>(offsets.length + offsets.segments, 1);
-    const int bits = std::clamp<int>(std::bit_width<uint64_t>(work / wave_), 7,
-                                     policy_.ahead ? policy_.ahead : 12);
+    // Long segments take even time, so a long chunk holds up no others, and spares joins.
+    const int most_bits = offsets.length >= 1024 * offsets.segments ? 14 : 12;
+    const int bits = std::clamp<int>(std::bit_width<uint64_t>(work / wave_), 7, most_bits);
     const auto chunks = CeilDiv(work, int64_t{1} << bits);
     return {.offsets = offsets,
             .chunk_bits = bits,
-            .longest_uncut = std::max(1 << bits, 1024),
+            .longest_uncut = std::clamp(1 << bits, 1024, 4096),
             .chunks = chunks,
             .checked_each = CeilDiv(offsets.segments + 1, chunks),
             .density = static_cast<double>(offsets.segments) / static_cast<double>(work)};

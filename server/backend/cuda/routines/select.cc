@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -64,18 +65,22 @@ class SelectRoutine final : public PackingRoutine {
     kernels::RowShape row = ShapeOfColumns(formula);
     unsigned indices = 0;
     unsigned gaps = 0;
+    const std::vector<int> results = std::exchange(formula.results, {});
     for (size_t k = 0; k < select.folds.size(); ++k) {
-      if (select.folds[k] || formula.nodes[formula.results[k]].kind == Node::Kind::kIndex) {
-        (select.folds[k] ? gaps : indices) |= 1U << k;
-        const auto index = static_cast<int>(formula.nodes.size());
-        formula.nodes.push_back({.kind = Node::Kind::kIndex, .type = plan::Type::kInt64});
-        formula.nodes.push_back({.kind = Node::Kind::kCast,
-                                 .type = plan::Type::kUint16,
-                                 .arguments = {index, Node::kNone, Node::kNone}});
-        formula.results[k] = index + 1;
-      }
-      row.parked += plan::Width(formula.result_type(k));
+      if (select.folds[k]) gaps |= 1U << k;
+      else if (formula.nodes[results[k]].kind == Node::Kind::kIndex) indices |= 1U << k;
+      else formula.results.push_back(results[k]);
     }
+    if ((indices | gaps) != 0) {
+      const auto index = static_cast<int>(formula.nodes.size());
+      formula.nodes.push_back({.kind = Node::Kind::kIndex, .type = plan::Type::kInt64});
+      formula.nodes.push_back({.kind = Node::Kind::kCast,
+                               .type = plan::Type::kUint16,
+                               .arguments = {index, Node::kNone, Node::kNone}});
+      formula.results.push_back(index + 1);
+    }
+    for (const int part : formula.results) row.parked += plan::Width(formula.nodes[part].type);
+    formula.results.push_back(results.back());
     AddKernel("Select", formula,
               target.Tune("select", SelectPolicy(target.architecture, row, partition)),
               absl::StrFormat("SelectShape{%v, %v, %d, %d}", partition, select.mode == Mode::kSpans,

@@ -65,9 +65,8 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
   ScratchCutter cutter(scratch.data());
   tables.tally = cutter.Take<kernels::SortTally>(1);
   const int64_t counts = std::max<int64_t>(digits, shape.narrow() ? 0 : most_codes);
-  if (shape.stable() || (shape.has_radix() && !segmented)) {
-    status_words = SortTables::kFirstStatus + tiles * kDigits;
-  }
+  const int64_t radix_tiles = shape.has_radix() && !segmented ? length / policy.TileSize() + 1 : 0;
+  status_words = SortTables::kFirstStatus + (shape.stable() ? tiles : radix_tiles) * kDigits;
   // Keys alone need statuses only in a radix sort, which does not use these counts.
   tables.counts = cutter.Take<uint64_t>(shape.stable() ? counts : std::max(counts, status_words));
   tables.statuses = shape.stable() ? cutter.Take<uint64_t>(status_words) : tables.counts;

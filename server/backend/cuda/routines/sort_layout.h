@@ -24,7 +24,7 @@ struct SortLayout {
   uint32_t most_codes = 0;  // That may be counted.
 
   kernels::SortTables tables{};
-  int64_t status_words = 0;
+  int64_t status_words;
   // The keys move between `spare` and the output. Indices move between `spare` and `spare_indices`,
   // as they are narrower than the output's.
   kernels::SortSide spare{};

@@ -195,6 +195,7 @@ kernels::RowShape ShapeOfColumns(const Formula& formula) {
   kernels::RowShape shape{.widest = 1, .loaded = 0};
   for (const Node& node : formula.nodes) {
     shape.nodes += CodeSize(node);
+    shape.neighbours += node.is_neighbour() ? 1 : 0;
     if (node.kind != Node::Kind::kColumn) continue;
     shape.loaded += plan::Width(node.type);
     shape.widest = std::max(shape.widest, plan::Width(node.type));
