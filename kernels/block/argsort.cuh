@@ -6,8 +6,9 @@ namespace warpmill::kernels {
 
 // Finds the stable order of up to kThreads * kItems codes on chip, by sorting words that each hold
 // a code's distance from the lowest above the code's index. The words have 32 bits if that is
-// enough.
-template <int kThreads, int kItems, int kBinsEach>
+// enough, unless the codes are kSparse: so unlikely to lie that close that it is not worth
+// compiling.
+template <int kThreads, int kItems, int kBinsEach, bool kSparse = false>
 class BlockArgsort {
   template <class Word>
   using Sorter = BlockSort<Word, kThreads, kItems, kBinsEach, /*kDistinct=*/true>;
@@ -29,10 +30,12 @@ class BlockArgsort {
     Sorter<u64>::Clear(storage);
     const CodeRange<Code> range = BlockRange<kThreads>(codes);
     const u64 span = range.high - range.low;
-    if (span >> (32 - kIndexBits) == 0) {
-      auto& narrow = reinterpret_cast<typename Sorter<u32>::Storage&>(storage);
-      SortWords<u32>(narrow, count, u32(span), [&](int j) { return u32(codes[j] - range.low); });
-      return IndicesOf(narrow.codes);
+    if constexpr (!kSparse) {
+      if (span >> (32 - kIndexBits) == 0) {
+        auto& narrow = reinterpret_cast<typename Sorter<u32>::Storage&>(storage);
+        SortWords<u32>(narrow, count, u32(span), [&](int j) { return u32(codes[j] - range.low); });
+        return IndicesOf(narrow.codes);
+      }
     }
     // A range too wide for the word loses its lowest bits, which seldom decide anything.
     const int lost_bits = sizeof(Code) == 8 ? Max(0, kIndexBits - LeadingZeros(span)) : 0;
@@ -63,12 +66,17 @@ class BlockArgsort {
     return indices;
   }
 
+  // A copy at each step of the merge sort would add a sixth to the time that it takes to compile.
+  template <class CodeAt>
+  __device__ __noinline__ static bool LessInFull(u64 a, u64 b, CodeAt code_at) {
+    return code_at(int(a & kIndexMask)) < code_at(int(b & kIndexMask));
+  }
+
   template <class CodeAt>
   WARPMILL_DEVICE static void RestoreLostBits(u64* words, int count, CodeAt code_at) {
     // Equal codes are in the order of their indices already, and the merge sort keeps that.
     const auto less = [=](u64 a, u64 b) {
-      if ((a ^ b) > kIndexMask) return a < b;
-      return code_at(int(a & kIndexMask)) < code_at(int(b & kIndexMask));
+      return (a ^ b) > kIndexMask ? a < b : LessInFull(a, b, code_at);
     };
     bool sorted = true;
     for (int i = int(threadIdx.x) + 1; i < count; i += kThreads) {

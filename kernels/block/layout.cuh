@@ -37,21 +37,23 @@ struct WarpStriped {
 // Calls finish(j, start(j)) for each item of this thread whose element is below `count`. While it
 // can, it tests four items at once and starts all four before it finishes one, so that they
 // overlap.
-template <class Layout, int kFirst = 0, class Start, class Finish>
-WARPMILL_DEVICE void ForEachItem(int count, Start start, Finish finish,
-                                 int first = Layout::First()) {
-  constexpr int kGroup = Min(4, Layout::kItems - kFirst);
-  if constexpr (kGroup > 0) {
-    const int room = count - first;
-    if ((kFirst + kGroup - 1) * Layout::kStride < room) {
-      Array<decltype(start(0)), kGroup> started;
-      StaticFor<kGroup>([&]<int i>(Constant<i>) { started[i] = start(kFirst + i); });
-      StaticFor<kGroup>([&]<int i>(Constant<i>) { finish(kFirst + i, started[i]); });
-      ForEachItem<Layout, kFirst + kGroup>(count, start, finish, first);
-    } else {
-      StaticFor<kGroup - 1>([&]<int i>(Constant<i>) {
-        if ((kFirst + i) * Layout::kStride < room) finish(kFirst + i, start(kFirst + i));
-      });
+template <class Layout, class Start, class Finish>
+WARPMILL_DEVICE void ForEachItem(int count, Start start, Finish finish) {
+  const int room = count - Layout::First();
+#pragma unroll
+  for (int first = 0; first < Layout::kItems; first += 4) {
+    const int group = Min(4, Layout::kItems - first);
+    if ((first + group - 1) * Layout::kStride < room) {
+      Array<decltype(start(0)), 4> started;
+#pragma unroll
+      for (int i = 0; i < group; ++i) started[i] = start(first + i);
+#pragma unroll
+      for (int i = 0; i < group; ++i) finish(first + i, started[i]);
+    } else if (first * Layout::kStride < room) {
+#pragma unroll
+      for (int j = first; j < first + group - 1; ++j) {
+        if (j * Layout::kStride < room) finish(j, start(j));
+      }
     }
   }
 }

@@ -49,7 +49,10 @@ class KeyOrder {
   // The code for a stable sort, in which both zeros tie and so do all NaNs.
   WARPMILL_INLINE Bits EncodeTied(Bits key) const {
     if constexpr (!kFloat) return Encode(key);
-    return Bits(key << 1) == 0 ? zero() : Min(Encode(key), first_nan());
+    const auto magnitude = Bits(key & ~kSign);
+    const bool is_below = ((key ^ flip_) & kSign) != 0 && magnitude != 0;
+    const auto code = Bits(zero() + (is_below ? ~magnitude : magnitude));
+    return magnitude > infinity_ ? first_nan() : code;
   }
 
  private:

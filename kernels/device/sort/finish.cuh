@@ -20,8 +20,10 @@ class FinishKernel {
   using Code = UnsignedOfWidth<Max(kShape.key_bytes, 4)>;
   static constexpr int kThreads = kPolicy.threads;
   static constexpr int kItems = kPolicy.finish_items;
-  using Sorter = Conditional<kShape.stable(), BlockArgsort<kThreads, kItems, kPolicy.finish_bins>,
-                             BlockSort<Code, kThreads, kItems, kPolicy.finish_bins>>;
+  static constexpr bool kDoubles = kShape.float_keys && kShape.key_bytes == 8;
+  using Sorter =
+      Conditional<kShape.stable(), BlockArgsort<kThreads, kItems, kPolicy.finish_bins, kDoubles>,
+                  BlockSort<Code, kThreads, kItems, kPolicy.finish_bins>>;
   using Layout = typename Sorter::Layout;
   using Storage = typename Sorter::Storage;
   static_assert(sizeof(Storage) <= kPolicy.FinishBytes(kShape));

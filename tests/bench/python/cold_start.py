@@ -31,6 +31,10 @@ def _uniform(draw: Draws, n: int) -> Inputs:
     return {"x": draw.uniform(n)}
 
 
+def _ids(draw: Draws, n: int) -> Inputs:
+    return {"x": draw.integers(0, 2**63, n)}
+
+
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = call()
@@ -57,6 +61,7 @@ def main() -> int:
     rows: dict[str, tuple[Job, Callable[[Draws, int], Inputs], int]]
     rows = {f"{name}/22": (job, _uniform, 22) for name, job in _OPERATIONS.items()}
     rows |= {f"{name}/20": (_OPERATIONS[name], _uniform, 20) for name in ("sort", "argsort")}
+    rows |= {f"{name}-i64/22": (_OPERATIONS[name], _ids, 22) for name in ("sort", "argsort")}
     for name, inputs in INPUTS.items():
         rows[f"job/{name.replace('_', '-')}/22"] = example_job(name), inputs, 22
 
