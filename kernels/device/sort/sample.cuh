@@ -109,7 +109,7 @@ WARPMILL_DEVICE SortCodes ChooseCodes(const SortArgs& args, Code low, Code high,
   if (codes.count <= args.most_codes_on_chip) return codes;
   // Atomics on one cache line run one after another.
   const Picks<u32> lines{u32(picks[0] - low) / 16, u32(picks[1] - low) / 16};
-  return CountCrowded(counters, lines, kPicks / 300) == 0 ? codes : SortCodes{};
+  return CountCrowded(counters, lines, kPicks * 0.003F) == 0 ? codes : SortCodes{};
 }
 
 // One thread calls this.
