@@ -132,7 +132,8 @@ struct ArgExtreme {
   }
   WARPMILL_INLINE static Result Finish(State state) { return state; }
 
-  // Higher for an element that beats another, if NaNs are not skipped or there are none.
+  // Higher for an element that beats another. A NaN ranks highest: one that is skipped has no
+  // state.
   WARPMILL_INLINE static BitsOf<T> RankOf(T element) {
     if constexpr (kSame<T, bool>) return element == kHighest;
     else return functions::SortCode<!kHighest, true>{}(element);

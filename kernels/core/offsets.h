@@ -8,7 +8,7 @@ namespace warpmill::kernels {
 // Segment s runs from offset s to offset s + 1. They come from one of two tables, or else all
 // segments but the last have one length.
 struct Offsets {
-  // What makes a table right.
+  // What makes a table right. The planner also spells these as terms, for steps that check nothing.
   enum Rule : u8 { kStartAtZero, kNeverDecrease, kEndAtLength, kRules };
 
   i64 length;  // Of the array.

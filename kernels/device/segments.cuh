@@ -128,6 +128,7 @@ class SegmentsKernel {
     const int log_group = Min(32 - LeadingZeros(wanted), 5);
     const int group = 1 << log_group;
     const int member = Lane() % group;
+    int unfolded = rows;  // Long parts can use this up only if wrong offsets make them overlap.
 
     for (int first = 0; first < count; first += kWarpSize >> log_group) {
       const int own = first + (Lane() >> log_group);
@@ -146,8 +147,11 @@ class SegmentsKernel {
       for (u32 longs = __ballot_sync(kAllLanes, is_long && member == 0); longs != 0;
            longs &= longs - 1) {
         const int lane = __ffs(int(longs)) - 1;
-        const State whole =
-            FoldTogether(source, from.row + Shuffle(begin, lane), from.row + Shuffle(end, lane));
+        const int length = Shuffle(end - begin, lane);
+        unfolded -= length;
+        if (unfolded < 0) return;
+        const i64 start = from.row + Shuffle(begin, lane);
+        const State whole = FoldTogether(source, start, start + length);
         if (Lane() == lane) state = whole;
       }
       if (member == 0 && own < count) done(from.segment + own, state);

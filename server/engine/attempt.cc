@@ -14,7 +14,8 @@ namespace {
 size_t BytesOf(const plan::Launch& launch) {
   size_t written = 0;
   for (const plan::Launch::Write& write : launch.outputs) written += write.size;
-  return std::max(written, launch.length * sizeof(int64_t));
+  const int64_t offsets = launch.aside ? launch.size : 0;
+  return std::max(written, (launch.length + offsets) * sizeof(int64_t));
 }
 
 // Changing lanes costs a wait for the device, so the short launches that prepare for a long one

@@ -59,8 +59,9 @@ class Fuser {
 
     const int beside = nodes_.at(*found);
     const std::optional<uint64_t> distance = terms_.Known(index.arguments[1]);
-    if (distance == ToWord<int64_t>(-1)) node.function = Function::kSubtract;
-    else if (distance != 1 || fused_.formula.NextOf(beside) != nullptr) return;
+    const bool is_next = distance == 1 && fused_.formula.NextOf(beside) == nullptr;
+    if (!is_next && distance != ToWord<int64_t>(-1)) return;
+    node.function = is_next ? Function::kAdd : Function::kSubtract;
     node.arguments[2] = beside;
   }
 

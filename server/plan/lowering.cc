@@ -67,6 +67,20 @@ absl::Status NameResults(const v1::Step& step, const Values& results, Scope& sco
   return absl::OkStatus();
 }
 
+// Of several results that start one buffer, the first to ask keeps it and the others are copied. So
+// those that fill theirs ask first.
+std::vector<Result> StoreResults(const Values& outputs, Graph& graph) {
+  std::vector<Result> results(outputs.size());
+  for (const bool whole : {true, false}) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Value stored = graph.Store(outputs[i]);
+      if ((graph.BufferOf(stored).length == stored.length().element()) != whole) continue;
+      results[i] = {graph.StoreResult(stored), stored.type(), stored.is_scalar()};
+    }
+  }
+  return results;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Blueprint>> MakeBlueprint(const v1::Plan& plan,
@@ -90,11 +104,13 @@ absl::StatusOr<std::shared_ptr<const Blueprint>> MakeBlueprint(const v1::Plan& p
   if (plan.outputs().empty()) {
     return root.Member("outputs").Invalid("is missing; name at least one result");
   }
+  Values outputs;
   for (int i = 0; i < plan.outputs_size(); ++i) {
     const Field field = root.Member("outputs", i);
     ASSIGN_OR_RETURN(const Value value, scope.Find(plan.outputs(i).array(), field.Member("array")));
-    blueprint->results.push_back({graph.StoreResult(value), value.type(), value.is_scalar()});
+    outputs.push_back(value);
   }
+  blueprint->results = StoreResults(outputs, graph);
 
   DropDead(graph);
   if (fuse) MergeSiblings(graph);

@@ -170,8 +170,8 @@ struct Sort {
   // counts from the start of the whole array. Wrong offsets give zeros.
   Cuts cuts = Cuts::kNone;
   bool wants_keys = true;  // If not, there is a payload, and outputs[0] may be left as anything.
-  // The keys are the UINT32s from 0 to the length, each once, and go with values in ascending
-  // order.
+  // A hint that the keys are the UINT32s below the length, each once, and that the sort is
+  // ascending and of values. A backend may then just store each value at its key.
   bool keys_are_places = false;
 
   int OutputWidth(size_t k) const {

@@ -137,12 +137,12 @@ TermId Terms::AddSignal() {
 }
 
 TermId Terms::AddAlarms(std::span<const std::string> messages) {
-  const TermId first = AddSignal();
-  --signal_count_;
+  TermList signals;
   for (const std::string& message : messages) {
-    alarms_.push_back({.message = message, .signal = signal_count_++});
+    alarms_.push_back({.message = message, .signal = signal_count_});
+    signals.push_back(AddSignal());
   }
-  return first;
+  return signals.front();
 }
 
 TermId Terms::AddCheck(TermId value, TermId condition, absl::FunctionRef<Alarm()> alarm) {

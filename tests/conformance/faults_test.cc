@@ -101,6 +101,11 @@ TEST_F(Faults, OffsetsThatCoverTheArrayManyTimes) {
                        ArgSort(x, {.segments = segments})});
     }
   }
+  if (OnGpu()) {
+    const Array x = trial.Input(Mixed(ref::kInt32, 256));
+    const Array offsets = Cast(Arange(1 << 25) % 2 * 256, Type::kInt32);
+    ExpectEachFails({Sort(x, {.segments = Segments::ByOffsets(offsets)})});
+  }
   ExpectEachFails({Sort(Ints({}), {.segments = Segments::ByOffsets(Ints({1}))})});
 }
 

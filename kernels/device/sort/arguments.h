@@ -117,6 +117,7 @@ struct SortTally {
   u32 tiles;
   u32 digits;
   SortRoute route;
+  bool wrong_offsets;
   u64 strays[2];  // Keys below the counted codes, and above them.
 };
 
@@ -166,7 +167,7 @@ struct SortTables {
   // radix passes have a word of it each.
   static constexpr int kCoarseStride = 16;
 
-  // Zero when a level starts.
+  // Zero when a level starts. Only the first has a curve and a tree.
   SortTally* tally;
   SortCurve* curve;
   u64* counts;    // For each bucket, digit or code.

@@ -34,8 +34,8 @@ class RadixDigits {
   int shift_;
 };
 
-// Launched as DeviceCount() is. Each thread tends one value of one
-// byte, and those of the last block find where its keys will start.
+// Launched as DeviceCount() is. Each thread tends one value of one byte, and those of the last
+// block find where its keys will start.
 template <SortShape kShape>
 WARPMILL_DEVICE void SortCountBytes(const SortArgs& args) {
   using Types = SortTypes<kShape>;

@@ -4,13 +4,9 @@
 #include "kernels/block/scan.cuh"
 #include "kernels/device/last_block.cuh"
 #include "kernels/device/sort/curve.cuh"
+#include "kernels/device/sort/work.cuh"
 
 namespace warpmill::kernels {
-
-// The n-th random index below `count`.
-WARPMILL_DEVICE i64 RandomIndex(u64 seed, u64 n, i64 count) {
-  return i64(__umul64hi(Scramble(seed + n), u64(count)));
-}
 
 inline constexpr int kThreadsPerProbe = 8;
 

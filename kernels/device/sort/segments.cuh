@@ -129,12 +129,15 @@ class TinySorter {
 };
 
 // Checks the offsets of a segment, which may be just past the last. Wrong ones give no keys.
-WARPMILL_DEVICE SortRange CheckedSegment(const Offsets& offsets, i64 segment) {
+WARPMILL_DEVICE SortRange CheckedSegment(const SortArgs& args, i64 segment) {
+  const Offsets& offsets = args.offsets;
   const i64 next = Min(segment + 1, offsets.segments);
   const i64 begin = offsets[segment];
   const i64 end = offsets[next];
   if (offsets.faults != nullptr) {
-    offsets.Report(offsets.BrokenBy(next) | (segment == 0 ? offsets.BrokenBy(0) : 0));
+    const u32 broken = offsets.BrokenBy(next) | (segment == 0 ? offsets.BrokenBy(0) : 0);
+    offsets.Report(broken);
+    if (broken != 0) args.tables.tally->wrong_offsets = true;
   }
   if (begin < 0 || end < begin || end > offsets.length) return {};
   return {begin, end - begin};
@@ -145,10 +148,15 @@ template <SortShape kShape>
 WARPMILL_DEVICE void SortTinySegments(const SortArgs& args) {
   constexpr int kWarps = kSortSegmentThreads / kWarpSize;
   __shared__ typename TinySorter<kShape>::Storage storage[kWarps];
+  // Wrong offsets can name the same keys over and over. A grid that is long enough for that to take
+  // seconds gives up.
+  constexpr u32 kUnwatchedBlocks = 1 << 16;
+  const volatile bool& wrong = args.tables.tally->wrong_offsets;
+  if (blockIdx.x >= kUnwatchedBlocks && __any_sync(kAllLanes, wrong)) return;
   const i64 segment = (i64{blockIdx.x} * kWarps + Warp()) * args.segments_each + Lane();
   SortRange range{};
   if (Lane() < args.segments_each && segment <= args.offsets.segments) {
-    range = CheckedSegment(args.offsets, segment);
+    range = CheckedSegment(args, segment);
   }
   if (range.count > TinySegments::kLongest && args.listed != nullptr) *args.listed = true;
   if (range.count > args.small_capacity) {

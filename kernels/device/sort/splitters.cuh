@@ -4,7 +4,6 @@
 #include "kernels/block/bitonic_sort.cuh"
 #include "kernels/block/load.cuh"
 #include "kernels/block/scan.cuh"
-#include "kernels/device/sort/sample.cuh"
 #include "kernels/device/sort/split.cuh"
 #include "kernels/device/sort/work.cuh"
 

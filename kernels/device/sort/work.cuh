@@ -1,4 +1,4 @@
-// Fills the sort's lists of work.
+// What all levels of the sort share: drawing keys, and filling the lists of work.
 #pragma once
 
 #include "kernels/device/atomics.cuh"
@@ -6,6 +6,11 @@
 #include "kernels/warp/scan.cuh"
 
 namespace warpmill::kernels {
+
+// The n-th random index below `count`.
+WARPMILL_DEVICE i64 RandomIndex(u64 seed, u64 n, i64 count) {
+  return i64(__umul64hi(Scramble(seed + n), u64(count)));
+}
 
 // The tile of this rank in a range, which is empty past its end.
 WARPMILL_DEVICE SortTile TileOf(SortRange range, i64 rank, int tile_size) {

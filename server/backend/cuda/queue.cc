@@ -95,7 +95,7 @@ class StreamQueue final : public Queue, private Launcher {
   };
 
   struct DeviceWords {
-    std::byte zeros[4 * kMaxZeros];
+    std::byte zeros[4 * kMaxZeros - memory::Allocator::kAlignment];  // The whole fits its pages.
     uint32_t ticket;
   };
 

@@ -60,6 +60,7 @@ Segments Segments::OfOffsets(Value offsets, Value length, const StepContext& con
   const Value s = IndicesOf(offsets);
   const Value count = entries - 1;
   const Value wide = Cast(offsets, Type::kInt64);
+  // As Offsets::BrokenBy().
   const Value holds[kRules] = {(s != 0) | (wide == 0),
                                (s == 0) | (Neighbour(offsets, -1) <= offsets),
                                (s != count) | (wide == length)};

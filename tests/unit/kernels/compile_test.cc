@@ -6,6 +6,7 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "kernels/tuning/tiles.h"
 #include "server/backend/cuda/compiler.h"
 #include "server/backend/cuda/routines/routine.h"
 #include "tests/support/status.h"
@@ -28,6 +29,19 @@ plan::Formula Compared(Type type, std::vector<int> results) {
            {.kind = Kind::kConstant, .type = type, .slot = 0},
            {Kind::kCall, Type::kBool, Function::kLess, Node::kNone, {0, 1, Node::kNone}}},
           std::move(results)};
+}
+
+// The firsts and lengths of spans, whose ends are where an element's two neighbours differ.
+Operation SpansOf(Type type) {
+  plan::Formula formula{
+      {{.kind = Kind::kColumn, .type = type, .slot = 0},
+       {.kind = Kind::kConstant, .type = Type::kInt64, .slot = 0},
+       {Kind::kGather, type, Function::kSubtract, 1, {1, 1, 0}},
+       {Kind::kGather, type, Function::kAdd, 2, {1, 1, 0}},
+       {Kind::kCall, Type::kBool, Function::kNotEqual, Node::kNone, {2, 3, Node::kNone}}},
+      {0, 1, 4}};
+  const Fold count{Fold::Kind::kCount, Type::kInt64};
+  return {plan::Select{{std::nullopt, count}, plan::Select::Mode::kSpans}, std::move(formula)};
 }
 
 // Each architecture gets other types, so that together they cover more than any one does.
@@ -66,6 +80,7 @@ std::vector<Operation> OperationsFor(int turn) {
   widened.nodes.push_back(
       {.kind = Kind::kCast, .type = Type::kInt64, .arguments = {0, Node::kNone, Node::kNone}});
   operations.push_back({plan::Select{std::vector<std::optional<Fold>>(8)}, widened});
+  operations.push_back(SpansOf(type));
   if (turn < std::ssize(kNarrowSorts)) operations.push_back({kNarrowSorts[turn]});
   return operations;
 }
@@ -86,6 +101,17 @@ TEST_P(CompileTest, EveryKernelCompilesAndFitsTheSharedMemory) {
       ASSERT_OK_AND_ASSIGN(const Compiler::Binary binary, compiler->Compile(kernel.source));
       EXPECT_THAT(binary.cubin, testing::HasSubstr(kernel.name));
     }
+  }
+}
+
+TEST_P(CompileTest, ASelectWithNeighboursKeepsItsBlocksResident) {
+  const Architecture architecture = kernels::kArchitectures[GetParam()];
+  for (const int parked : {2, 4, 6, 10}) {
+    const kernels::TilePolicy policy =
+        SelectPolicy(architecture, {.widest = 4, .loaded = 4, .parked = parked, .neighbours = 2});
+    EXPECT_LE(policy.threads / kernels::kWarpSize * policy.PackedSize() * parked,
+              architecture.SharedBytesEach(policy.blocks))
+        << parked;
   }
 }
 

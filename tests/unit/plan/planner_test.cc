@@ -104,6 +104,21 @@ TEST_F(PlannerTest, SegmentedPrimitivesCheckAPrivateCopyOfTheOffsets) {
   }
 }
 
+TEST_F(PlannerTest, CopiesTheStartOfAnArrayOnlyIfTheWholeIsAResultToo) {
+  constexpr std::string_view kSteps = R"(
+      steps { results: 'all' sort { keys { array: 'x' } } }
+      steps { results: 'y' slice { array: 'all' stop { constant { int: 3 } } } })";
+  ASSERT_OK_AND_ASSIGN(const Program alone, Plan(kSteps));
+  EXPECT_THAT(Primitives(alone), ElementsAre("sort"));
+  EXPECT_THAT(alone.ResultLengths({}).value(), ElementsAre(3));
+
+  ASSERT_OK_AND_ASSIGN(const Program both,
+                       Plan(kSteps, "outputs { array: 'y' } outputs { array: 'all' }"));
+  ASSERT_OK_AND_ASSIGN(const std::vector<Launch> launches, both.Bind(0, {}));
+  ASSERT_EQ(launches.size(), 2);
+  EXPECT_EQ(launches[1].length, 3);
+}
+
 TEST_F(PlannerTest, KeepsWhatComesOfUncheckedOffsetsOutOfRegions) {
   for (const std::string_view op : {"MAX", "MEAN"}) {
     ASSERT_OK_AND_ASSIGN(

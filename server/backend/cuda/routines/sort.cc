@@ -116,11 +116,11 @@ class SortRoutine final : public Routine {
     };
     constexpr int kThreads = kernels::kSortSegmentThreads;
 
-    if (!segmented && shortest <= policy.longest_merged) {
-      longest = policy.longest_merged;
+    if (!segmented && shortest <= k.LongestMerged()) {
+      longest = k.LongestMerged();
       add_finish(k.finish_runs, "SortFinishRuns", policy.Quick());
       add(k.merge, "merge", "SortMerge", Spell(shape), kernels::SortMerges::kThreads);
-      from_length(policy.longest_merged + 1);
+      from_length(k.LongestMerged() + 1);
     }
     if (!shape.narrow()) add_finish(k.finish, "SortFinish", policy);
     if (segmented) {

@@ -98,8 +98,9 @@ SortLayout::SortLayout(kernels::SortShape shape, kernels::SortPolicy policy, int
 size_t SortLayout::PlaceFirstLevel(SortTables& first, std::byte* zeros) const {
   ScratchCutter cutter(zeros);
   first.tally = cutter.Take<kernels::SortTally>(1);
-  first.counts = cutter.Take<uint64_t>(
-      std::max<int64_t>(int64_t{coarse_digits} << fine_bits, sizeof(uint32_t) * kernels::kDigits));
+  constexpr int64_t kByteCounts = int64_t{4} * kernels::kDigits;  // Of a radix sort.
+  first.counts =
+      cutter.Take<uint64_t>(std::max<int64_t>(int64_t{coarse_digits} << fine_bits, kByteCounts));
   first.curve = cutter.Take<kernels::SortCurve>(1);
   const auto tree =
       kernels::TileTree::For(CeilDiv<int64_t>(most_codes, kernels::SortCodes::kThreads));
