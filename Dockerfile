@@ -14,11 +14,9 @@ WORKDIR /src
 
 COPY environment.yml .
 RUN micromamba env create --yes --quiet --prefix /opt/env --file environment.yml
-# CMake finds CUDA's headers by asking nvcc, which needs a host compiler even to answer.
 ENV CONDA_PREFIX=/opt/env \
     PATH=/opt/env/bin:/usr/bin:/bin \
-    CXX=/opt/env/bin/x86_64-conda-linux-gnu-g++ \
-    CUDAHOSTCXX=/opt/env/bin/x86_64-conda-linux-gnu-g++
+    CXX=/opt/env/bin/x86_64-conda-linux-gnu-g++
 
 COPY . .
 RUN cmake --preset release -B /build -DWARPMILL_TESTS=OFF && \

@@ -33,7 +33,7 @@ install(CODE "set(CMAKE_OBJDUMP [[${CMAKE_OBJDUMP}]])
         SCRIPT cmake/install_libraries.cmake COMPONENT libraries EXCLUDE_FROM_ALL)
 
 # With their links: the daemon loads them by their sonames, and keys cached kernels by the full name.
-file(REAL_PATH ${CUDA_nvrtc_LIBRARY} nvrtc_library)
+file(REAL_PATH ${WARPMILL_NVRTC} nvrtc_library)
 cmake_path(GET nvrtc_library PARENT_PATH nvrtc_dir)
 file(GLOB nvrtc_files ${nvrtc_dir}/libnvrtc.so.* ${nvrtc_dir}/libnvrtc-builtins.so.*)
 install(FILES ${nvrtc_files} DESTINATION lib COMPONENT nvrtc EXCLUDE_FROM_ALL)

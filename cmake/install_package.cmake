@@ -17,7 +17,7 @@ list(REMOVE_DUPLICATES client_dependencies)
 
 set_target_properties(warpmill_archive PROPERTIES OUTPUT_NAME warpmill EXPORT_NAME client
                                                   LINKER_LANGUAGE CXX)
-target_compile_features(warpmill_archive INTERFACE cxx_std_20)
+target_compile_features(warpmill_archive INTERFACE cxx_std_23)
 target_link_libraries(warpmill_archive INTERFACE $<INSTALL_INTERFACE:warpmill::dependencies>)
 install(TARGETS warpmill_archive EXPORT warpmill
         ARCHIVE DESTINATION lib COMPONENT development INCLUDES DESTINATION include)

@@ -69,7 +69,8 @@ absl::StatusOr<SharedMemory> NewSharedMemory(size_t size) {
 }
 
 AnyBuffer NewPrivateBuffer(Type type, size_t size, bool scalar) {
-  const auto words = std::make_shared_for_overwrite<uint64_t[]>(size / sizeof(uint64_t) + 1);
+  const std::shared_ptr<uint64_t[]> words =
+      std::make_unique_for_overwrite<uint64_t[]>(size / sizeof(uint64_t) + 1);
   return {type, {reinterpret_cast<std::byte*>(words.get()), size}, words, scalar};
 }
 

@@ -27,4 +27,5 @@ add_library(
 target_link_libraries(warpmill_engine
   PUBLIC warpmill_backend warpmill_plan prometheus-cpp::core absl::flat_hash_map
          absl::flat_hash_set absl::inlined_vector
-  PRIVATE CUDA::nvtx3 absl::time)
+  PRIVATE absl::time ${CMAKE_DL_LIBS})
+target_include_directories(warpmill_engine SYSTEM PRIVATE ${WARPMILL_CUDA_INCLUDE}) # NVTX

@@ -1,6 +1,7 @@
 #include "server/engine/buffers.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/status.h"
 
@@ -13,8 +14,8 @@ Buffers::Buffers(backend::Device& device, const plan::Program& program)
   for (const plan::Input& input : program.inputs()) {
     buffers_[input.buffer].address = const_cast<std::byte*>(input.bytes.data());  // Never written.
   }
-  for (size_t i = 0; const plan::Result& result : program.results()) {
-    buffers_[result.buffer].result = i++;
+  for (const auto& [i, result] : std::views::enumerate(program.results())) {
+    buffers_[result.buffer].result = i;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -84,12 +85,11 @@ absl::Status Job::Plan(Roster& roster, Caller caller) {
   const Trace trace("plan");
   ASSIGN_OR_RETURN(program_, node_.planner.Plan(request_, holdings_, tenant_->name()));
   if (workspace_ != nullptr) return absl::OkStatus();
-  for (int i = 0; const plan::Result& result : program_->results()) {
+  for (const auto& [i, result] : std::views::enumerate(program_->results())) {
     if (result.place != Place::kNumbers && result.place != Place::kPacked) {
       return absl::InvalidArgumentError(absl::StrCat(
           "plan.outputs[", i, "].place: only inline results need no workspace; set `workspace`"));
     }
-    ++i;
   }
   return absl::OkStatus();
 }
@@ -97,7 +97,7 @@ absl::Status Job::Plan(Roster& roster, Caller caller) {
 absl::StatusOr<v1::RunReply> Job::Execute() {
   RETURN_IF_ERROR(interrupt_->Check());
   const bool leaves_arrays =
-      std::ranges::count(program_->results(), Place::kResident, &plan::Result::place) > 0;
+      std::ranges::contains(program_->results(), Place::kResident, &plan::Result::place);
   Node::Wish wish = {.inputs = program_->inputs(),
                      .home = leaves_arrays ? workspace_->home() : nullptr};
   // Each attempt that gives up has learnt of a greater need, so this ends.

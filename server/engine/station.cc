@@ -1,6 +1,7 @@
 #include "server/engine/station.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/status.h"
 
@@ -14,7 +15,7 @@ Station::Station(int index, backend::Device& device, const Options& options)
       idle_timer_(options.trim_after, [this] { TrimIfIdle(); }) {}
 
 absl::StatusOr<backend::Queue*> Station::QueueOf(Track track, const Lane::Turn& turn) {
-  std::unique_ptr<backend::Queue>& queue = tracks_[static_cast<size_t>(track)].by_slot[turn.slot()];
+  std::unique_ptr<backend::Queue>& queue = tracks_[std::to_underlying(track)].by_slot[turn.slot()];
   if (queue == nullptr) {
     using Priority = backend::Device::Priority;
     ASSIGN_OR_RETURN(

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -40,7 +41,7 @@ class Station {
   int index() const { return index_; }
   backend::Device& device() const { return device_; }
   MemoryBudget& memory() { return memory_; }
-  Lane& lane(Track track) { return tracks_[static_cast<size_t>(track)].lane; }
+  Lane& lane(Track track) { return tracks_[std::to_underlying(track)].lane; }
 
   // The queue of a turn in the track's lane. Its holder leaves no work on it.
   absl::StatusOr<backend::Queue*> QueueOf(Track track, const Lane::Turn& turn);

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
-#include "absl/base/optimization.h"
 #include "base/compare.h"
 #include "kernels/core/functions.h"
 #include "server/plan/type.h"
@@ -39,7 +39,7 @@ constexpr decltype(auto) VisitFunction(Function function, Visitor&& visit) {
     WARPMILL_FUNCTIONS(X)
 #undef X
   }
-  ABSL_UNREACHABLE();
+  std::unreachable();
 }
 
 // One value at index i. `arrays`, `constants` and `signals` are those of the launch's Operands.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -54,7 +55,7 @@ decltype(auto) VisitFold(Fold fold, Visitor&& visit) {
       WARPMILL_FOLDS(X)
 #undef X
     }
-    ABSL_UNREACHABLE();
+    std::unreachable();
   });
 }
 

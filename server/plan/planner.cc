@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <ranges>
+#include <tuple>
 #include <utility>
 
 #include "base/status.h"
@@ -50,7 +51,7 @@ std::string KeyOf(const v1::RunRequest& request, std::span<const InputShape> inp
       ++input;
     } else {
       put(step.ByteSizeLong());
-      step.AppendToString(&key);
+      std::ignore = step.AppendToString(&key);  // It fails only past the size of any request.
     }
   }
   for (const v1::Output& output : request.plan().outputs()) put_text(output.array());

@@ -104,7 +104,7 @@ class Scheduler {
 
   void CopyUnsafeInputs() {
     const std::vector<bool> unsafe = FindUnsafeInputs();
-    if (std::ranges::count(unsafe, true) == 0) return;
+    if (!std::ranges::contains(unsafe, true)) return;
     std::vector<std::optional<BufferId>> copies(buffers_.size());
     for (std::vector<Scheduled>& stage : blueprint_.stages) {
       // The copies come first, so that the link is busy once.
@@ -145,7 +145,7 @@ class Scheduler {
         }
       }
       if (auto* sort = std::get_if<Sort>(&launch.operation.primitive)) {
-        sort->wants_keys = std::ranges::count(launch.dead, launch.outputs[0].buffer) == 0;
+        sort->wants_keys = !std::ranges::contains(launch.dead, launch.outputs[0].buffer);
       }
       size_t slot = 0;
       ForEachRead(launch, [&](const Scheduled::Read& read) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <type_traits>
+#include <utility>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/substitute.h"
@@ -29,7 +30,7 @@ uint64_t Apply(Function function, const Words& x) {
     } else if constexpr (std::is_invocable_v<F, bool, T, T>) {
       return ToWord(f(x[0] != 0, FromWord<T>(x[1]), FromWord<T>(x[2])));
     } else {
-      ABSL_UNREACHABLE();
+      std::unreachable();
     }
   });
 }

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
-#include "absl/base/optimization.h"
 #include "kernels/core/types.h"
 
 namespace warpmill::plan {
@@ -43,14 +43,14 @@ constexpr decltype(auto) VisitType(Type type, Visitor&& visit) {
     WARPMILL_TYPES(X)
 #undef X
   }
-  ABSL_UNREACHABLE();
+  std::unreachable();
 }
 
 constexpr std::string_view Name(Type type) {
 #define X(enumerator, name, T) name,
   constexpr std::string_view kNames[] = {WARPMILL_TYPES(X)};
 #undef X
-  return kNames[static_cast<int>(type)];
+  return kNames[std::to_underlying(type)];
 }
 
 template <class Sink>

@@ -69,8 +69,10 @@ struct Block {
   }
 
   int LineOf(std::string_view field, int index) const {
-    const int found = tree != nullptr ? tree->GetLocation(Find(field), index).line : -1;
-    return found >= 0 ? found + 1 : line;
+    if (tree == nullptr) return line;
+    const auto found = index < 0 ? tree->GetFieldLocation(Find(field))
+                                 : tree->GetFieldLocation(Find(field), index);
+    return found.ok() ? found->full.start.line + 1 : line;
   }
 
   const Message& message;

@@ -1,7 +1,12 @@
 find_package(re2 CONFIG REQUIRED)
+find_package(CUDAToolkit 13 REQUIRED)
 # The toolkit has an older CUB on nvcc's system path, which a plain -I comes before.
-find_path(WARPMILL_CCCL_INCLUDE cub/version.cuh PATHS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES include/cccl
+find_path(WARPMILL_CCCL_INCLUDE cub/version.cuh PATHS ${CMAKE_CUDA_COMPILER}/../.. PATH_SUFFIXES include/cccl
           NO_DEFAULT_PATH REQUIRED)
+
+# The programs here link CUDA's runtime by its path, and no library of nvcc's own host compiler.
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")
 
 add_library(warpmill_bench_cuda EXCLUDE_FROM_ALL data.cu peer_linear.cu peer_runs.cu peer_segments.cu
                                                  peer_sort.cu)

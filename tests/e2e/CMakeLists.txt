@@ -1,5 +1,5 @@
 add_executable(faulty_warpmilld sabotage.cc)
-target_include_directories(faulty_warpmilld SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(faulty_warpmilld SYSTEM PRIVATE ${WARPMILL_CUDA_INCLUDE})
 target_link_libraries(faulty_warpmilld PRIVATE warpmill_main)
 add_dependencies(warpmill_tests faulty_warpmilld)
 

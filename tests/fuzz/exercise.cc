@@ -18,7 +18,7 @@ using Outcome = absl::StatusOr<std::vector<Result>>;
 
 std::string Text(const v1::RunRequest& request) {
   std::string text;
-  google::protobuf::TextFormat::PrintToString(request, &text);
+  CHECK(google::protobuf::TextFormat::PrintToString(request, &text));
   return text;
 }
 

@@ -8,7 +8,7 @@ foreach(kind plain bundle)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${kind} ${PROJECT_BINARY_DIR} "${CMAKE_PREFIX_PATH}")
   # Each install writes its manifest to the build directory.
   set_tests_properties(install/${kind} PROPERTIES LABELS install RESOURCE_LOCK install_manifest
-    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CUDAHOSTCXX=${CMAKE_CXX_COMPILER};CUDACXX=${CUDAToolkit_NVCC_EXECUTABLE}")
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CUDAHOSTCXX=${CMAKE_CUDA_HOST_COMPILER};CUDACXX=${CMAKE_CUDA_COMPILER}")
 endforeach()
 
 # Never built here. It gives clang-tidy the flags for this file.

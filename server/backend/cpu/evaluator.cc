@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
-#include "absl/base/optimization.h"
 #include "server/backend/cpu/elements.h"
 
 namespace warpmill::backend::cpu {
@@ -154,7 +154,7 @@ const void* Evaluator::Run(const Node& node, const Step& step, Stretch chunk) {
     case Kind::kBitCast:
       return argument(0);
   }
-  ABSL_UNREACHABLE();
+  std::unreachable();
 }
 
 }  // namespace warpmill::backend::cpu

@@ -11,7 +11,7 @@ target_link_libraries(warpmill_routines
 
 add_library(warpmill_cuda
   common_operations.cc device.cc driver.cc kernel.cc pages.cc queue.cc routine_cache.cc)
-target_include_directories(warpmill_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(warpmill_cuda SYSTEM PRIVATE ${WARPMILL_CUDA_INCLUDE})
 target_link_libraries(warpmill_cuda
   PUBLIC warpmill_backend
   PRIVATE warpmill_compiler warpmill_routines ${CMAKE_DL_LIBS})

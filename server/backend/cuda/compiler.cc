@@ -58,7 +58,7 @@ absl::StatusOr<std::unique_ptr<DiskCache>> OpenCache(const Compiler::Options& op
 
 absl::StatusOr<std::unique_ptr<Compiler>> Compiler::Create(const Options& options) {
   ASSIGN_OR_RETURN(Nvrtc nvrtc, Nvrtc::Load());
-  if (std::ranges::count(nvrtc.architectures(), options.architecture) == 0) {
+  if (!std::ranges::contains(nvrtc.architectures(), options.architecture)) {
     return absl::FailedPreconditionError(
         absl::StrCat("NVRTC ", nvrtc.version(), " cannot compile for sm_", options.architecture,
                      ", only for sm_", absl::StrJoin(nvrtc.architectures(), ", sm_"),

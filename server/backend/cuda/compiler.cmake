@@ -13,7 +13,7 @@ add_custom_command(OUTPUT ${embedded_headers}
 
 add_library(warpmill_compiler STATIC
   compile_helper.cc compiler.cc disk_cache.cc nvrtc_library.cc ${embedded_headers})
-target_include_directories(warpmill_compiler SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(warpmill_compiler SYSTEM PRIVATE ${WARPMILL_CUDA_INCLUDE})
 target_link_libraries(warpmill_compiler
   PUBLIC warpmill_base
   PRIVATE absl::cleanup absl::time OpenSSL::Crypto ${CMAKE_DL_LIBS})

@@ -64,7 +64,7 @@ absl::StatusOr<Device::Prepared> RoutineCache::Prepare(std::span<const plan::For
     for (size_t i = 0; i < entry.kernels.size(); ++i) {
       const std::shared_ptr<Kernel>& kernel = entry.kernels[i];
       if (kernel->loaded() || !entry.routine->kernels()[i].IsLikelyAt(length)) continue;
-      if (std::ranges::count(missing, kernel) == 0) missing.push_back(kernel);
+      if (!std::ranges::contains(missing, kernel)) missing.push_back(kernel);
     }
   }
   // Those that hold a tile in shared memory take longest, so they start first.

@@ -28,7 +28,7 @@ RowSort::Outcome RowSort::Run() const {
   Values moving;
   for (const Value column : columns) {
     if (!last.Unpack(column, packed) &&
-        std::ranges::count(moving, column.element(), &Value::element) == 0) {
+        !std::ranges::contains(moving, column.element(), &Value::element)) {
       moving.push_back(column);
     }
   }

@@ -1,5 +1,5 @@
 # Another project, which sorts in the installed daemon through the installed client.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(uses_client LANGUAGES CXX)
 
 find_package(warpmill 0.1 REQUIRED)

@@ -1,5 +1,5 @@
 # Another project, whose own kernel uses the installed headers. It is only compiled.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 set(CMAKE_CUDA_ARCHITECTURES 90-virtual)
 project(uses_kernels LANGUAGES CUDA)
 

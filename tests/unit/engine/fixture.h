@@ -3,6 +3,7 @@
 #include <future>
 #include <memory>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "server/engine/engine.h"
@@ -42,7 +43,7 @@ class EngineTest : public testing::Test {
     // Protobuf sets up its descriptors on first use, under locks that ThreadSanitizer cannot see.
     // So a request is parsed, and the metrics' descriptor made, before any thread of a test.
     Growing();
-    v1::Resources::descriptor();
+    std::ignore = v1::Resources::descriptor();
   }
 
   std::vector<backend::Device*> Devices(size_t count) {

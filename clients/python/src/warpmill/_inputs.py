@@ -52,7 +52,7 @@ def _convert(source: Any) -> NDArray:
         return np.asarray(np.timedelta64(source))
     if _is(getattr(source, "dtype", None), "pandas", "DatetimeTZDtype"):
         return np.asarray(source, f"datetime64[{source.dtype.unit}]")  # In UTC.
-    if hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
+    if hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray | np.generic):
         return _from_dlpack(source)
     return np.asarray(source)
 

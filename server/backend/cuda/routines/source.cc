@@ -21,14 +21,14 @@ std::string_view Spell(plan::Type type) {
 #define X(enumerator, name, T) #T,
   constexpr std::string_view kNames[] = {WARPMILL_TYPES(X)};
 #undef X
-  return kNames[static_cast<int>(type)];
+  return kNames[std::to_underlying(type)];
 }
 
 std::string_view Spell(plan::Function function) {
 #define X(name) #name,
   constexpr std::string_view kNames[] = {WARPMILL_FUNCTIONS(X)};
 #undef X
-  return kNames[static_cast<int>(function)];
+  return kNames[std::to_underlying(function)];
 }
 
 // Node n is the variable vn.
@@ -74,7 +74,7 @@ std::string ValueOf(const Node& node) {
     case Node::Kind::kCheck:
       return absl::StrFormat("formula.Check(%d, %s)", node.slot, arguments);
   }
-  ABSL_UNREACHABLE();
+  std::unreachable();
 }
 
 // Statements that define `source`.
@@ -169,7 +169,7 @@ std::string Spell(plan::Fold fold) {
 #define X(name) #name,
   constexpr std::string_view kNames[] = {WARPMILL_FOLDS(X)};
 #undef X
-  return absl::StrFormat("folds::%s<%s>", kNames[static_cast<int>(fold.kind)], Spell(fold.type));
+  return absl::StrFormat("folds::%s<%s>", kNames[std::to_underlying(fold.kind)], Spell(fold.type));
 }
 
 std::string Spell(std::span<const plan::Fold> folds) {

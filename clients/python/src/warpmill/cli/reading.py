@@ -1,12 +1,13 @@
 """Opens the input and hands it to the library that reads its format."""
 
 import contextlib
-import shutil
+import os
+import select
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,8 +47,17 @@ class Source:
                 return cls(name, path)
             pipe = sys.stdin.buffer if path is None else path.open("rb")
             with pipe, (scratch / "input").open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
+                copy.writelines(_chunks(pipe))
         return cls(name, scratch / "input")
+
+
+def _chunks(pipe: BinaryIO) -> Iterator[bytes]:
+    """Waits in short spells: Python would sit on a signal that came just before a blocking read."""
+    while True:
+        if select.select([pipe], [], [], 0.1)[0]:
+            if not (chunk := os.read(pipe.fileno(), 1 << 20)):
+                return
+            yield chunk
 
 
 def read(source: Source, raw: str | None, options: CsvOptions, scratch: Path) -> Table:
