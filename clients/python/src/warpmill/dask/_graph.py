@@ -67,7 +67,7 @@ class Graph:
         dtype: DType,
     ) -> Array:
         work = f"{self._operation}-work-{self._token}"
-        shared = HighLevelGraph.from_collections(work, self._tasks, self._inputs)  # type: ignore[arg-type]
+        shared = HighLevelGraph.from_collections(work, self._tasks, self._inputs)
         graph = HighLevelGraph(
             {**shared.layers, name: layer}, {**shared.dependencies, name: {work}}
         )
