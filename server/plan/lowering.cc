@@ -68,12 +68,12 @@ absl::Status NameResults(const v1::Step& step, const Values& results, Scope& sco
 }
 
 // Of several results that start one buffer, the first to ask keeps it and the others are copied. So
-// those that fill theirs ask first.
+// those that fill theirs ask first. The outputs are all stored already.
 std::vector<Result> StoreResults(const Values& outputs, Graph& graph) {
   std::vector<Result> results(outputs.size());
   for (const bool whole : {true, false}) {
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const Value stored = graph.Store(outputs[i]);
+      const Value stored = outputs[i];
       if ((graph.BufferOf(stored).length == stored.length().element()) != whole) continue;
       results[i] = {graph.StoreResult(stored), stored.type(), stored.is_scalar()};
     }
@@ -108,7 +108,7 @@ absl::StatusOr<std::shared_ptr<const Blueprint>> MakeBlueprint(const v1::Plan& p
   for (int i = 0; i < plan.outputs_size(); ++i) {
     const Field field = root.Member("outputs", i);
     ASSIGN_OR_RETURN(const Value value, scope.Find(plan.outputs(i).array(), field.Member("array")));
-    outputs.push_back(value);
+    outputs.push_back(graph.Store(value));
   }
   blueprint->results = StoreResults(outputs, graph);
 

@@ -82,7 +82,9 @@ class SortRoutine final : public Routine {
   }
 
   SortKernels AddKernels(SortShape shape, bool segmented, const Target& target, int64_t shortest) {
-    const SortPolicy policy = target.Tune("sort", SortPolicyFor(target.architecture, shape));
+    SortPolicy policy = target.Tune("sort", SortPolicyFor(target.architecture, shape));
+    // Whatever an override says, a sample needs some keys to draw from.
+    policy.longest_merged = std::max(policy.longest_merged, kernels::kWarpSize);
     const int window = std::min(CountedAtOnce(target.architecture),
                                 shape.key_bytes == 1 ? kernels::kDigits : 1 << 16);
     SortKernels k{shape, policy, segmented, target.multiprocessors, window};
@@ -116,11 +118,11 @@ class SortRoutine final : public Routine {
     };
     constexpr int kThreads = kernels::kSortSegmentThreads;
 
-    if (!segmented && shortest <= k.LongestMerged()) {
-      longest = k.LongestMerged();
+    if (!segmented && shortest <= policy.longest_merged) {
+      longest = policy.longest_merged;
       add_finish(k.finish_runs, "SortFinishRuns", policy.Quick());
       add(k.merge, "merge", "SortMerge", Spell(shape), kernels::SortMerges::kThreads);
-      from_length(k.LongestMerged() + 1);
+      from_length(policy.longest_merged + 1);
     }
     if (!shape.narrow()) add_finish(k.finish, "SortFinish", policy);
     if (segmented) {

@@ -1,7 +1,6 @@
 // Launches the kernels of the sort that kernels/device/sort/arguments.h describes.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -29,9 +28,7 @@ struct SortKernels {
   Id count_codes, place_codes;
   Id finish_runs, merge;
 
-  bool Merges(int64_t length) const { return !segmented && length <= LongestMerged(); }
-  // Whatever an override says, a sample needs some keys to draw from.
-  int LongestMerged() const { return std::max(policy.longest_merged, kernels::kWarpSize); }
+  bool Merges(int64_t length) const { return !segmented && length <= policy.longest_merged; }
   // From this length on, the most buckets there can be are too full for `finish`.
   int64_t Crowded() const {
     return int64_t{kernels::kDigits} * kernels::kDigits * policy.Capacity() * 9 / 10;
