@@ -139,10 +139,9 @@ constexpr TilePolicy SelectPolicy(Architecture architecture, RowShape row, bool 
   // Neighbours cost registers for each line, so there are fewer and longer lines. For the long runs
   // of 2^28 4-byte keys: 0.52 ms, against 0.71.
   if (row.neighbours > 1 && policy.items == 4 && policy.lines % 4 == 0 && policy.batch > 2) {
-    policy = {policy.threads, policy.blocks, 8, policy.lines / 2, 2};
-    const int warps =
-        architecture.SharedBytesEach(policy.blocks) / (policy.PackedSize() * Max(row.parked, 1));
-    policy.threads = Min(policy.threads, warps * kWarpSize);
+    row.widest = 2;
+    policy = tuning::Parked(architecture, row, policy.lines / 2, 96, /*spare=*/!partition);
+    policy.batch = 2;
   }
   return policy;
 }
