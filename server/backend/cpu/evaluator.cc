@@ -77,6 +77,15 @@ void CastResult(plan::Formula& formula, size_t k, plan::Type type) {
   formula.results[k] = static_cast<int>(formula.nodes.size()) - 1;
 }
 
+int LongestChunk(const plan::Formula& formula) {
+  int widest = 1;
+  for (const Node& node : formula.nodes) {
+    if (node.kind != Kind::kColumn) return kChunkLength;
+    widest = std::max(widest, plan::Width(node.type));
+  }
+  return kChunkLength * 8 / widest;
+}
+
 Evaluator::Evaluator(const plan::Formula& formula, const plan::Operands& operands)
     : formula_(formula),
       operands_(operands),

@@ -16,22 +16,27 @@ namespace warpmill::backend::cpu {
 // Converts result k to `type`, if it is of another.
 void CastResult(plan::Formula& formula, size_t k, plan::Type type);
 
+// The most indices to evaluate at once: kChunkLength, or more if the formula only reads narrow
+// columns in place.
+int LongestChunk(const plan::Formula& formula);
+
 // For one thread.
 class Evaluator {
  public:
   // Both outlive the evaluator, and the launch's length is not 0.
   Evaluator(const plan::Formula& formula, const plan::Operands& operands);
 
-  // `chunk` lies within the launch's length, and has at most kChunkLength indices.
+  // `chunk` lies within the launch's length, and has at most LongestChunk() indices.
   void Evaluate(Stretch chunk);
 
   // Evaluates each chunk of `tile` in order, and then calls `work` with it.
   template <class Work>
-  void Sweep(Stretch tile, Work&& work) {
-    ForEachChunk(tile, [&](Stretch chunk) {
+  void Sweep(Stretch tile, Work&& work, int chunk_length = kChunkLength) {
+    const auto step = [&](Stretch chunk) {
       Evaluate(chunk);
       work(chunk);
-    });
+    };
+    ForEachChunk(tile, step, chunk_length);
   }
 
   // The elements of a result in the latest chunk. A plain column is not copied, so these may be a

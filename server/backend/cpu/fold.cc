@@ -122,19 +122,21 @@ std::vector<State> FoldTiles(std::span<const Folder* const> folders, const plan:
   constexpr int kTasksPerThread = 8;
   const int64_t tiles = kernels::CeilDiv(batch.length, kTileLength);
   const int64_t tasks = std::min<int64_t>(tiles, kTasksPerThread * ThreadCount());
+  const int chunk_length = LongestChunk(formula);
   std::vector<State> totals(tiles * folders.size());
   RunTasks(tasks, [&](int64_t task) {
     Evaluator evaluator(formula, operands);
     std::vector<State> states(folders.size());
+    const auto fold = [&](Stretch chunk) {
+      for (size_t k = 0; k < folders.size(); ++k) {
+        states[k] = folders[k]->Reduce(states[k], evaluator.result(k), chunk);
+      }
+    };
     const int64_t end = tiles * (task + 1) / tasks;
     for (int64_t tile = tiles * task / tasks; tile < end && !lookout.ShouldStop(); ++tile) {
       for (size_t k = 0; k < folders.size(); ++k) states[k] = folders[k]->Identity();
       const Stretch indices = batch.Part(batch.begin + tile * kTileLength, kTileLength);
-      evaluator.Sweep(indices, [&](Stretch chunk) {
-        for (size_t k = 0; k < folders.size(); ++k) {
-          states[k] = folders[k]->Reduce(states[k], evaluator.result(k), chunk);
-        }
-      });
+      evaluator.Sweep(indices, fold, chunk_length);
       std::ranges::copy(states, totals.begin() + tile * std::ssize(states));
     }
   });

@@ -46,7 +46,8 @@ WARPMILL_VECTORISED void Where(const void* a, const void* b, const void* c, void
 }
 
 template <class To, class From>
-void Cast(const void* a, const void* /*b*/, const void* /*c*/, void* __restrict out, int length) {
+WARPMILL_VECTORISED void Cast(const void* a, const void* /*b*/, const void* /*c*/,
+                              void* __restrict out, int length) {
   for (int i = 0; i < length; ++i) Store(out, i, kernels::Convert<To>(Load<From>(a, i)));
 }
 

@@ -32,9 +32,9 @@ struct Stretch {
 
 // Calls `work` with each chunk of `stretch`, in order.
 template <class Work>
-void ForEachChunk(Stretch stretch, Work&& work) {
-  for (int64_t begin = stretch.begin; begin < stretch.end(); begin += kChunkLength) {
-    work(stretch.Part(begin, kChunkLength));
+void ForEachChunk(Stretch stretch, Work&& work, int chunk_length = kChunkLength) {
+  for (int64_t begin = stretch.begin; begin < stretch.end(); begin += chunk_length) {
+    work(stretch.Part(begin, chunk_length));
   }
 }
 
